@@ -1,0 +1,1 @@
+"""Technique classification without Django. Only `ml.neural` imports torch."""

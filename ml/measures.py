@@ -1,0 +1,128 @@
+"""The measures of SemEval 2020 task 11, Tree-F1, and a paired bootstrap."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ml.documents import Label, Span
+from ml.errors import Refusal
+from ml.taxonomy import TAXONOMY
+
+Labels = Mapping[str, Sequence[Label]]  # by article
+Pair = tuple[str, str]  # gold and predicted technique
+
+
+class Score(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+
+    @classmethod
+    def of(cls, precision: float, recall: float) -> "Score":
+        return cls(precision, recall, 2 * precision * recall / (precision + recall) if precision + recall else 0.0)
+
+
+def ranked(probabilities: Mapping[str, float]) -> list[str]:
+    return sorted(probabilities, key=lambda technique: -probabilities[technique])
+
+
+def match(gold: Sequence[str], predicted: Sequence[str]) -> list[Pair]:
+    """Pair the techniques of one span in the best order: equal ones first, then the nearest in the tree."""
+    left, pairs = list(predicted), []
+    for technique in sorted(gold, key=lambda technique: technique not in predicted):
+        nearest = max(left, key=lambda other: tree_f1([(technique, other)]))
+        left.remove(nearest)
+        pairs.append((technique, nearest))
+    return pairs
+
+
+def match_best(gold: Iterable[Sequence[str]], probabilities: Iterable[Mapping[str, float]]) -> list[Pair]:
+    """A span with k techniques gets the model's best k."""
+    spans = zip(gold, probabilities, strict=True)
+    return [pair for techniques, p in spans for pair in match(techniques, ranked(p)[: len(techniques)])]
+
+
+def match_files(gold: Labels, predicted: Labels) -> list[Pair]:
+    expected, given = _by_span(gold), _by_span(predicted)
+    for article, span in sorted(expected.keys() | given.keys()):
+        want, have = len(expected[article, span]), len(given[article, span])
+        if want != have:
+            raise Refusal(
+                f"Task tc needs the same spans on both sides, but {span.start}–{span.end} of article {article} "
+                f"is listed {want} times in the gold and {have} times in the predictions."
+            )
+    return [pair for key, techniques in expected.items() for pair in match(techniques, given[key])]
+
+
+def _by_span(labels: Labels) -> dict[tuple[str, Span], list[str]]:
+    techniques = defaultdict(list)
+    for article, rows in labels.items():
+        for label in rows:
+            techniques[article, label.span].append(label.technique)
+    return techniques
+
+
+def count_right(pairs: Sequence[Pair]) -> int:
+    return sum(gold == predicted for gold, predicted in pairs)
+
+
+def micro_f1(pairs: Sequence[Pair]) -> float:
+    """Every label gets one prediction, so precision, recall and F1 are all the share that is right."""
+    return count_right(pairs) / len(pairs) if pairs else 0.0
+
+
+def per_technique(pairs: Sequence[Pair]) -> dict[str, Score]:
+    right = Counter(gold for gold, predicted in pairs if gold == predicted)
+    wanted, given = Counter(gold for gold, _ in pairs), Counter(predicted for _, predicted in pairs)
+    return {t: Score.of(right[t] / max(given[t], 1), right[t] / max(wanted[t], 1)) for t in TAXONOMY.techniques}
+
+
+def tree_f1(pairs: Sequence[Pair]) -> float:
+    """Chen and Dhingra, appendix C."""
+    lineages = [(set(TAXONOMY.lineage(gold)), set(TAXONOMY.lineage(predicted))) for gold, predicted in pairs]
+    return sum(2 * len(a & b) / (len(a) + len(b)) for a, b in lineages) / len(pairs) if pairs else 0.0
+
+
+def merge(spans: Iterable[Span]) -> list[Span]:
+    """Join spans that share a character."""
+    merged: list[Span] = []
+    for span in sorted(spans):
+        if merged and span.start < merged[-1].end:
+            merged[-1] = Span(merged[-1].start, max(merged[-1].end, span.end))
+        else:
+            merged.append(span)
+    return merged
+
+
+def overlap(gold: Labels, predicted: Labels, *, by_technique: bool) -> Score:
+    """Task SI, or with `by_technique` task FLC."""
+
+    def grouped(labels: Labels) -> dict[tuple[str, str], list[Span]]:
+        groups = defaultdict(list)
+        for article, rows in labels.items():
+            for label in rows:
+                groups[article, label.technique if by_technique else ""].append(label.span)
+        return {key: merge(spans) for key, spans in groups.items()}
+
+    def covered(these: dict[tuple[str, str], list[Span]], by: dict[tuple[str, str], list[Span]]) -> float:
+        shares = [
+            sum(max(min(s.end, t.end) - max(s.start, t.start), 0) for t in by.get(key, ())) / (s.end - s.start)
+            for key, spans in these.items()
+            for s in spans
+        ]
+        return sum(shares) / len(shares) if shares else 0.0
+
+    wanted, given = grouped(gold), grouped(predicted)
+    return Score.of(covered(given, wanted), covered(wanted, given)) if wanted or given else Score(1.0, 1.0, 1.0)
+
+
+def bootstrap(articles: Sequence[tuple[int, int]], rounds: int = 2000) -> tuple[float, float]:
+    """The 95% interval of a ratio of sums, given each article's (numerator, denominator).
+
+    Whole articles are drawn, because the spans of one article are not independent.
+    """
+    draw = random.Random(0)
+    samples = (draw.choices(articles, k=len(articles)) for _ in range(rounds))
+    ratios = sorted(sum(n for n, _ in sample) / sum(d for _, d in sample) for sample in samples)
+    return ratios[int(0.025 * rounds)], ratios[int(0.975 * rounds)]
