@@ -1,0 +1,76 @@
+"""What the commands share."""
+
+import time
+from contextlib import closing
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from annotator import runner, worker
+from annotator.models import Job, Project, Worker
+from annotator.services import jobs, people
+from ml.errors import Refusal
+from ml.progress import Bars
+from propaganda_app.celery import BACKGROUND
+
+
+def migrate() -> None:
+    with FileLock(settings.DATA_DIR / "migrate.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False)
+        people.default_project()
+
+
+class PlainCommand(BaseCommand):
+    """Reports what the user can mend in one line."""
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except (Refusal, OSError) as error:
+            raise CommandError(error) from None
+
+
+class ProjectCommand(PlainCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--project", metavar="NAME", help="default: the first project")
+
+    def project(self, name: str | None, *, create: bool = False) -> Project:
+        migrate()
+        if name is None:
+            return people.default_project()
+        if project := Project.objects.filter(name=name).first():
+            return project
+        if create:
+            return people.create_project(name=name)
+        names = ", ".join(f"“{project}”" for project in Project.objects.all())
+        raise Refusal(f"There is no project “{name}”. There are: {names}.")
+
+    def run_job(self, job: Job) -> Job:
+        """Run it here, with or without a server. If a worker has taken it, or it must wait its turn, wait."""
+        try:
+            with closing(Bars()) as progress:
+                while not job.is_finished:
+                    worker.run_job(job.pk, progress)
+                    job.refresh_from_db()
+                    if not job.is_finished:
+                        progress("Waiting for other work to end")
+                        time.sleep(1)
+                        jobs.sweep()
+                        self._help_earlier(job)
+        except KeyboardInterrupt:
+            jobs.cancel(job)
+            jobs.release(runner.worker_name(), crashed=False)
+            raise Refusal("Cancelled.") from None
+        return job
+
+    def _help_earlier(self, job: Job) -> None:
+        """With no server running, jobs that an earlier one left queued would hold this one up for ever."""
+        if not Worker.objects.alive(BACKGROUND).exists():
+            for earlier in Job.objects.filter(state=Job.State.QUEUED, pk__lt=job.pk).order_by("pk"):
+                worker.run_job(earlier.pk)

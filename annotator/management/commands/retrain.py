@@ -1,0 +1,42 @@
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from annotator import worker
+from annotator.management.base import ProjectCommand
+from annotator.models import Job
+from annotator.services import training, versions
+from ml.taxonomy import TAXONOMY
+
+
+class Command(ProjectCommand):
+    help = "Train a new version, score it beside the active one, and activate it if it is better."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument(
+            "--recipe", choices=training.trainable_recipes(), help="default: hier-miml on a GPU, else quick"
+        )
+
+    def handle(self, *, recipe: str | None, project: str | None, **options: Any) -> None:
+        target = self.project(project)
+        plan = training.plan(target)
+        if plan.obstacle:
+            raise CommandError(plan.obstacle)
+        if plan.missing:
+            self.stdout.write(f"No label yet for: {'; '.join(TAXONOMY.techniques[t].name for t in plan.missing)}.")
+        if starter_job := versions.ensure_starter(send=False, at_once=True):
+            self.run_job(starter_job)
+        recipe = recipe or training.default_recipe(worker.device())
+        job = self.run_job(training.start_training(project=target, user=None, recipe=recipe, send=False))
+        if job.state != Job.State.DONE:
+            raise CommandError(job.error or "The training was cancelled.")
+
+        version = job.version
+        self.stdout.write(f"Trained {version} on {version.labels} labels.")
+        if (scores := version.scores) and scores["articles"]:
+            self.stdout.write(
+                f"Micro-F1 {100 * scores['new']['f1']:.1f}, against {100 * scores['active']['f1']:.1f} for "
+                f"{version.compared_with}, on {scores['labels']} held-out labels ({scores['method']})."
+            )
+        self.stdout.write(f"{version.verdict} Active now: {versions.active_version(target)}.")

@@ -1,0 +1,89 @@
+from datetime import timedelta
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotator.models.people import Project, User
+
+HEARTBEAT = timedelta(seconds=3)
+SILENCE = timedelta(seconds=45)  # after this long without a heartbeat, a worker or a job is taken for dead
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def unfinished(self) -> Self:
+        return self.filter(state__in=[Job.State.QUEUED, Job.State.RUNNING])
+
+
+class Job(models.Model):
+    """The truth about background work. A message only says which job to look at."""
+
+    class Kind(models.TextChoices):
+        SUGGEST = "suggest"
+        PREPARE = "prepare"  # encode an article before anything is marked in it
+        IMPORT = "import"
+        TRAIN = "train"
+        STARTER = "starter"
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    kind = models.CharField(max_length=16, choices=Kind)
+    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
+    project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="jobs")
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="jobs")
+    subject = models.PositiveBigIntegerField(null=True)  # the assignment to suggest for, or the article to prepare
+    title = models.CharField(max_length=200, blank=True)
+    params = models.JSONField(default=dict)
+
+    attempt = models.PositiveSmallIntegerField(default=0)
+    worker = models.CharField(max_length=200, blank=True)
+    cancel_requested = models.BooleanField(default=False)
+    stage = models.CharField(max_length=200, blank=True)
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(default=0)
+    losses = models.JSONField(default=list)  # [share of the training done, mean loss]
+    report = models.JSONField(default=dict)
+    error = models.TextField(blank=True)
+
+    created_at = models.DateTimeField(auto_now_add=True)
+    sent_at = models.DateTimeField(default=timezone.now)
+    heartbeat = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        ordering = ("-id",)
+        indexes = (models.Index(fields=["state"]), models.Index(fields=["kind", "subject"]))
+        constraints = (
+            models.UniqueConstraint(
+                fields=["project"],
+                condition=Q(kind="train", state__in=["queued", "running"]),
+                name="one_training_per_project",
+            ),
+        )
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in (self.State.QUEUED, self.State.RUNNING)
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self, queue: str) -> Self:
+        return self.filter(queue=queue, heartbeat__gt=timezone.now() - SILENCE)
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    queue = models.CharField(max_length=16)
+    device = models.CharField(max_length=16, blank=True)  # empty until torch is loaded
+    gflops = models.FloatField(null=True)
+    heartbeat = models.DateTimeField()
+
+    objects = WorkerQuerySet.as_manager()

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from annotator.models.people import Project, User
+
+
+class Snapshot(models.Model):
+    """The revisions that a training run reads, frozen as one JSONL file named by its hash."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="snapshots")
+    hash = models.CharField(max_length=64)
+    articles = models.PositiveIntegerField()  # these three count the training part
+    labels = models.PositiveIntegerField()
+    characters = models.PositiveBigIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    @property
+    def path(self) -> Path:
+        return Path(settings.DATA_DIR, "snapshots", f"{self.hash}.jsonl")
+
+
+class ModelVersion(models.Model):
+    """Insert only. The starter belongs to no project: it serves each until that activates another."""
+
+    project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="versions")
+    number = models.PositiveIntegerField()
+    recipe = models.CharField(max_length=64)
+    folder_name = models.CharField(max_length=64, unique=True)
+    taxonomy = models.PositiveSmallIntegerField()
+    labels = models.PositiveIntegerField()  # trained on
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, null=True, related_name="versions")
+    job = models.OneToOneField("Job", models.PROTECT, null=True, related_name="version")
+    compared_with = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    scores = models.JSONField(null=True)  # from ml.comparison.compare
+    verdict = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ("-number",)
+        constraints = (
+            models.UniqueConstraint(fields=["project", "number"], name="one_version_per_number"),
+            models.UniqueConstraint(fields=["taxonomy"], condition=Q(project=None), name="one_starter"),
+        )
+
+    def __str__(self) -> str:
+        return f"v{self.number} {self.recipe}" if self.project_id else self.recipe
+
+    @property
+    def folder(self) -> Path:
+        return Path(settings.DATA_DIR, "models", self.folder_name)
+
+
+class Activation(models.Model):
+    """Insert only. A project's latest names its active version, so a rollback is another one."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="activations")
+    version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="activations")
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")  # null where nobody clicked
+    created_at = models.DateTimeField(auto_now_add=True)

@@ -1,0 +1,135 @@
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import F, Q
+
+from annotator.models.articles import Article
+from annotator.models.people import User
+from ml.documents import Label, Span
+
+
+class Assignment(models.Model):
+    """One person's work on one article, or its gold. Submitted with no spans means "none here"."""
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        SUBMITTED = "submitted"
+
+    article = models.ForeignKey(Article, models.PROTECT, related_name="assignments")
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="assignments")
+    is_gold = models.BooleanField(default=False)
+    status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
+    revision = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=["article", "user"], name="one_assignment_per_person"),
+            models.UniqueConstraint(fields=["article"], condition=Q(is_gold=True), name="one_gold_per_article"),
+            models.CheckConstraint(
+                condition=Q(is_gold=True, user=None) | Q(is_gold=False, user__isnull=False), name="person_or_gold"
+            ),
+        )
+
+    @property
+    def is_submitted(self) -> bool:
+        return self.status == self.Status.SUBMITTED
+
+
+class Edit(models.Model):
+    """Who did what. Insert only: undoing is another edit."""
+
+    class Kind(models.TextChoices):
+        MARK = "mark"
+        LABEL = "label"
+        DELETE = "delete"
+        UNDO = "undo"
+        REDO = "redo"
+        SUBMIT = "submit"
+        REOPEN = "reopen"
+        IMPORT = "import"
+        TAKE_BACK = "take-back"
+
+    assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="edits")
+    revision = models.PositiveIntegerField()
+    kind = models.CharField(max_length=16, choices=Kind)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="edits")  # null from the command line
+    request_id = models.UUIDField(default=uuid.uuid4)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=["assignment", "revision"], name="one_edit_per_revision"),
+            models.UniqueConstraint(fields=["assignment", "request_id"], name="one_edit_per_request"),
+        )
+
+
+class Origin(models.TextChoices):
+    """Where the answer to a question came from."""
+
+    PERSON = "person"
+    MODEL = "model"  # accepted from the suggestion
+    IMPLIED = "implied"  # by a direct key or an import
+
+
+class AnnotationQuerySet(models.QuerySet["Annotation"]):
+    def live(self) -> Self:
+        return self.filter(removed_in=None)
+
+    def labels(self) -> Self:
+        return self.filter(kind=Annotation.Kind.LABEL)
+
+    def on(self, span: Span) -> Self:
+        return self.filter(start=span.start, end=span.end)
+
+
+class Annotation(models.Model):
+    """A span with one decision about it. Only `removed_in` is ever updated."""
+
+    class Kind(models.TextChoices):
+        OPEN = "open"  # marked, not decided yet
+        LABEL = "label"
+        NONE = "none"  # the taxonomy's two exits
+        UNJUDGEABLE = "unjudgeable"
+
+    assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="annotations")
+    uid = models.UUIDField(default=uuid.uuid4)  # shared with the copies that undo and redo make
+    start = models.PositiveIntegerField()
+    end = models.PositiveIntegerField()
+    kind = models.CharField(max_length=16, choices=Kind)
+    technique = models.CharField(max_length=64, blank=True)
+    answers = models.JSONField(default=list)  # {question, answer, origin}, from the root down
+    suggestion = models.ForeignKey("Suggestion", models.PROTECT, null=True, related_name="annotations")  # on screen
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="annotations")  # null where imported
+    taxonomy = models.PositiveSmallIntegerField()
+    added_in = models.PositiveIntegerField()
+    removed_in = models.PositiveIntegerField(null=True)
+
+    objects = AnnotationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ("start", "-end", "technique")
+        constraints = (
+            models.CheckConstraint(condition=Q(start__lt=F("end")), name="span_is_not_empty"),
+            models.CheckConstraint(
+                condition=Q(kind="label") & ~Q(technique="") | ~Q(kind="label") & Q(technique=""),
+                name="only_labels_have_a_technique",
+            ),
+            models.UniqueConstraint(
+                fields=["assignment", "start", "end", "technique"],
+                condition=Q(removed_in=None),
+                name="one_live_row_per_technique",
+            ),
+        )
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+    @property
+    def label(self) -> Label:
+        return Label(self.start, self.end, self.technique)
+
+    def existed_at(self, revision: int) -> bool:
+        return self.added_in <= revision and (self.removed_in is None or revision < self.removed_in)

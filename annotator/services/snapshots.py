@@ -1,0 +1,63 @@
+"""What a project's model learns from, and freezing that for a training run."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+
+from django.db.models import Q, QuerySet
+
+from annotator.models import Annotation, Article, Project, Snapshot
+from annotator.services.exports import with_settled_rows
+from ml.comparison import OWN, REFERENCE, TRAIN
+from ml.documents import Document, snapshot_line
+
+
+def articles_by_role(project: Project) -> dict[str, QuerySet[Article]]:
+    """The project's settled articles and its references' gold. Test articles have no role: they stay unseen.
+
+    Where a text is in both, the project's labels win, and it is held out if either holds it out.
+    """
+    references = list(project.learns_from.all())
+    own = project.articles.settled()
+    borrowed = Article.objects.settled().filter(project__in=references, status=Article.Status.GOLD)
+    borrowed = borrowed.exclude(hash__in=own.values("hash"))
+    held_out = Article.objects.filter(project__in=[project, *references]).exclude(split=Article.Split.TRAIN)
+    both = Article.objects.filter(Q(pk__in=own) | Q(pk__in=borrowed))
+    return {
+        TRAIN: both.exclude(hash__in=held_out.filter(archived=False).values("hash")),
+        OWN: own.filter(split=Article.Split.DEV),
+        REFERENCE: borrowed.filter(split=Article.Split.DEV),
+    }
+
+
+def freeze(project: Project) -> Snapshot:
+    snapshot = Snapshot(project=project, articles=0, labels=0, characters=0)
+    snapshot.path.parent.mkdir(exist_ok=True)
+    digest, seen = hashlib.sha256(), set()
+    with tempfile.TemporaryDirectory(dir=snapshot.path.parent, prefix=".draft-") as folder:
+        draft = Path(folder, "snapshot")
+        with draft.open("wb") as file:
+            for role, articles in articles_by_role(project).items():
+                for article, rows in with_settled_rows(articles):
+                    if article.settled is None or article.hash in seen:  # reopened just now; in two references
+                        continue
+                    seen.add(article.hash)
+                    document = _document(article, rows)
+                    about = {"assignment": article.settled.pk, "revision": article.settled.revision}
+                    line = snapshot_line(document, role=role, **about).encode()
+                    file.write(line)
+                    digest.update(line)
+                    if role == TRAIN:
+                        snapshot.articles += 1
+                        snapshot.labels += len(document.labels)
+                        snapshot.characters += article.length
+        snapshot.hash = digest.hexdigest()
+        draft.replace(snapshot.path)
+    snapshot.save()
+    return snapshot
+
+
+def _document(article: Article, rows: list[Annotation]) -> Document:
+    labels = tuple(row.label for row in rows if row.kind == Annotation.Kind.LABEL)
+    negatives = tuple(row.span for row in rows if row.kind == Annotation.Kind.NONE)
+    return Document(article.public_id, article.text, labels, negatives)

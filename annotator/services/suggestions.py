@@ -1,0 +1,102 @@
+"""Ask the worker for predictions, and keep what was shown."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotator.models import Article, Assignment, Job, ModelVersion, Prediction, Suggestion, Worker
+from annotator.services import jobs, versions
+from ml.documents import Span
+from ml.taxonomy import TAXONOMY
+from propaganda_app.celery import BACKGROUND, SUGGEST
+
+RETRY_AFTER = timedelta(seconds=15)
+PREDICTIONS_KEPT = 3  # whole, for each assignment, so that undo finds its suggestions ready
+NO_WORKER = "No worker is running, so there are no suggestions."
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """Why there is no suggestion."""
+
+    message: str
+    is_trouble: bool = False
+
+
+def spans_of(assignment: Assignment) -> list[Span]:
+    return sorted({Span(*pair) for pair in assignment.annotations.live().values_list("start", "end")})
+
+
+def _hash(spans: Sequence[Span]) -> str:
+    return hashlib.sha256(json.dumps(spans).encode()).hexdigest()
+
+
+def find_prediction(assignment: Assignment, version: ModelVersion, spans: Sequence[Span]) -> Prediction | None:
+    return assignment.predictions.filter(version=version, spans_hash=_hash(spans), probabilities__isnull=False).first()
+
+
+@transaction.atomic
+def store_prediction(
+    assignment: Assignment, version: ModelVersion, spans: Sequence[Span], probabilities: Sequence[Mapping[str, float]]
+) -> None:
+    rows = [[float(f"{row[technique]:.4g}") for technique in TAXONOMY.techniques] for row in probabilities]
+    fields = {"spans": spans, "probabilities": rows, "created_at": timezone.now()}
+    assignment.predictions.update_or_create(version=version, spans_hash=_hash(spans), defaults=fields)
+    whole = assignment.predictions.filter(probabilities__isnull=False)
+    superseded = list(whole.order_by("-created_at").values_list("pk", flat=True)[PREDICTIONS_KEPT:])
+    assignment.predictions.filter(pk__in=superseded, suggestions=None).delete()
+    assignment.predictions.filter(pk__in=superseded).update(probabilities=None)
+
+
+def suggest(
+    assignment: Assignment, version: ModelVersion | None, span: Span, spans: Sequence[Span]
+) -> Suggestion | Waiting:
+    """The suggestion for one of the assignment's spans, recorded as shown. If there is none yet, ask for it."""
+    prediction = version and find_prediction(assignment, version, spans)
+    if not prediction or not prediction.probabilities:
+        return obstacle(version) or _waiting_for(_request(assignment))
+    techniques = dict(zip(TAXONOMY.techniques, prediction.probabilities[spans.index(span)], strict=True))
+    fields = {"techniques": techniques, "answers": TAXONOMY.answer_probabilities(techniques)}
+    return prediction.suggestions.get_or_create(start=span.start, end=span.end, defaults=fields)[0]
+
+
+def obstacle(version: ModelVersion | None) -> Waiting | None:
+    """What keeps any suggestion from being made."""
+    if not Worker.objects.alive(SUGGEST if version else BACKGROUND).exists():
+        return Waiting(NO_WORKER, is_trouble=True)
+    if version:
+        return None
+    job = Job.objects.filter(kind=Job.Kind.STARTER).first()
+    if job and job.state == Job.State.FAILED:
+        return Waiting(f"The first model could not be made, and will be tried again. {job.error}", is_trouble=True)
+    return Waiting(f"Making the first model. {job.stage if job and job.stage else 'Starting'}…")
+
+
+def _request(assignment: Assignment) -> Job:
+    """One job at a time for each assignment. It reads the spans when it starts."""
+    job = Job.objects.filter(kind=Job.Kind.SUGGEST, subject=assignment.pk).first()
+    has_rested = job and job.finished_at and job.finished_at < timezone.now() - RETRY_AFTER
+    if job is None or job.state == Job.State.DONE or has_rested:
+        return jobs.enqueue(Job.Kind.SUGGEST, project=assignment.article.project, subject=assignment.pk)
+    return job
+
+
+def _waiting_for(job: Job) -> Waiting:
+    if job.state == Job.State.FAILED:
+        return Waiting(f"The model failed. {job.error}", is_trouble=True)
+    return Waiting(f"{job.stage or 'The model is reading'}…")
+
+
+def look_ahead(assignment: Assignment, following: Article | None) -> None:
+    """An article has been opened: load the model, and encode the article and the next before they are marked."""
+    if obstacle(versions.active_version(assignment.article.project)):
+        return
+    _request(assignment)
+    for article in filter(None, [assignment.article, following]):
+        if not Job.objects.filter(kind=Job.Kind.PREPARE, subject=article.pk).exists():
+            jobs.enqueue(Job.Kind.PREPARE, project_id=article.project_id, subject=article.pk)

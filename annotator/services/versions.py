@@ -1,0 +1,75 @@
+"""Model versions: which is active, adding one, and switching."""
+
+import shutil
+import uuid
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from annotator.models import Activation, Job, ModelVersion, Project, User
+from annotator.services import jobs
+from ml.folders import new_folder
+from ml.manifest import Manifest
+from ml.taxonomy import TAXONOMY
+
+RETRY_STARTER_AFTER = timedelta(minutes=1)
+
+
+def starter() -> ModelVersion | None:
+    return ModelVersion.objects.filter(project=None, taxonomy=TAXONOMY.version).first()
+
+
+def versions_of(project: Project) -> list[ModelVersion]:
+    """Newest first."""
+    return [*project.versions.select_related("compared_with", "snapshot"), *filter(None, [starter()])]
+
+
+def active_version(project: Project) -> ModelVersion | None:
+    latest = project.activations.select_related("version").order_by("pk").last()
+    return latest.version if latest else starter()
+
+
+@transaction.atomic
+def ensure_starter(*, send: bool = True, at_once: bool = False) -> Job | None:
+    """The job that makes the starter, unless that is made. One that failed is tried again after a while."""
+    if starter():
+        return None
+    job = Job.objects.filter(kind=Job.Kind.STARTER).first()
+    if job is None or (job.finished_at and (at_once or job.finished_at < timezone.now() - RETRY_STARTER_AFTER)):
+        Job.objects.filter(kind=Job.Kind.STARTER, version=None).delete()
+        job = jobs.enqueue(Job.Kind.STARTER, send=send)
+    return job
+
+
+def draft_version(project: Project | None, **fields: Any) -> ModelVersion:
+    """An unsaved version, whose folder is yet to be written."""
+    return ModelVersion(project=project, folder_name=uuid.uuid4().hex, **fields)
+
+
+@transaction.atomic
+def add_version(version: ModelVersion) -> ModelVersion:
+    manifest = Manifest.read(version.folder)
+    version.recipe, version.taxonomy, version.labels = manifest.recipe.name, manifest.taxonomy, manifest.labels
+    version.number = 0
+    if version.project:
+        version.number = 1 + (version.project.versions.aggregate(last=Max("number"))["last"] or 0)
+    version.save()
+    return version
+
+
+def install(*, project: Project, folder: Path) -> ModelVersion:
+    """Copy in a model that `python -m ml train` made."""
+    Manifest.read(folder)
+    version = draft_version(project, verdict="It was trained outside the application, and has not been compared.")
+    with new_folder(version.folder) as draft:
+        shutil.copytree(folder, draft, dirs_exist_ok=True)
+    return add_version(version)
+
+
+def activate(*, project: Project, version: ModelVersion, user: User | None) -> None:
+    Manifest.read(version.folder)
+    Activation.objects.create(project=project, version=version, user=user)

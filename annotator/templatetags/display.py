@@ -1,0 +1,57 @@
+"""Filters and tags that every template has."""
+
+from typing import Any
+
+from django import template
+
+from annotator import access
+from annotator.models import Project, Role
+from ml.taxonomy import TAXONOMY, Technique
+
+register = template.Library()
+
+
+@register.filter
+def technique(id: str) -> Technique:
+    return TAXONOMY.techniques[id]
+
+
+@register.filter
+def hue(node: str) -> str:
+    """A style that gives an element its branch's colour."""
+    value = TAXONOMY.hue(node) if node in TAXONOMY.answers else None
+    return "--chroma: 0" if value is None else f"--hue: {value}; --chroma: 1"
+
+
+@register.filter
+def percent(share: float) -> str:
+    """A model is never certain, so neither end is rounded to."""
+    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
+
+
+@register.filter
+def points(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+@register.filter
+def about(seconds: float) -> str:
+    if seconds < 45:
+        return "under a minute"
+    unit, size = ("minute", 60) if seconds < 5400 else ("hour", 3600) if seconds < 172_800 else ("day", 86_400)
+    count = round(seconds / size)
+    return f"about {count} {unit}{'s' if count > 1 else ''}"
+
+
+@register.inclusion_tag("navigation.html", takes_context=True)
+def navigation(context: template.Context, section: str) -> dict[str, Any]:
+    user, project = context["user"], context.get("project")
+    found = {"user": user, "section": section, "csrf_token": context.get("csrf_token")}
+    if not isinstance(project, Project):
+        return found
+    return found | {
+        "project": project,
+        "projects": access.projects_of(user),
+        "is_reviewer": access.has_role(user, project, Role.REVIEWER),
+        "is_admin": access.has_role(user, project, Role.ADMIN),
+    }

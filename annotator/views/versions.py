@@ -1,0 +1,96 @@
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotator import access
+from annotator.models import Job, ModelVersion, Project, Role, Worker
+from annotator.services import jobs, suggestions, training, versions
+from annotator.views.charts import loss_curve
+from annotator.views.request import Request, is_partial
+from ml.errors import Refusal
+from propaganda_app.celery import BACKGROUND
+
+
+def version_list(request: Request, pk: int) -> HttpResponse:
+    project = access.get_project(request.user, pk, Role.ADMIN)
+    active = versions.active_version(project)
+    last_run = project.jobs.filter(kind=Job.Kind.TRAIN).first()
+    context = {
+        "project": project,
+        "versions": versions.versions_of(project),
+        "active": active,
+        "obstacle": suggestions.obstacle(active),
+        "plan": training.plan(project),
+        "last_run": last_run,
+        "is_training": last_run and not last_run.is_finished,
+        "references": project.learns_from.all(),
+    }
+    return render(request, "models/list.html", context)
+
+
+def _get_version(project: Project, pk: int) -> ModelVersion:
+    for version in versions.versions_of(project):
+        if version.pk == pk:
+            return version
+    raise Http404
+
+
+def version_detail(request: Request, pk: int, version: int) -> HttpResponse:
+    project = access.get_project(request.user, pk, Role.ADMIN)
+    found = _get_version(project, version)
+    context = {
+        "project": project,
+        "version": found,
+        "active": versions.active_version(project),
+        "curve": loss_curve(found.job.losses) if found.job else None,
+    }
+    return render(request, "models/version.html", context)
+
+
+@require_POST
+def activate(request: Request, pk: int, version: int) -> HttpResponse:
+    project = access.get_project(request.user, pk, Role.ADMIN)
+    found = _get_version(project, version)
+    try:
+        versions.activate(project=project, version=found, user=request.user)
+        messages.success(request, f"Suggestions now come from {found}.")
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    return redirect("models", pk)
+
+
+@require_POST
+def retrain(request: Request, pk: int) -> HttpResponse:
+    project = access.get_project(request.user, pk, Role.ADMIN)
+    try:
+        job = training.start_training(project=project, user=request.user, recipe=request.POST.get("recipe", ""))
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("models", pk)
+    return redirect("training", pk, job.pk)
+
+
+def _get_run(request: Request, pk: int, job: int) -> Job:
+    return get_object_or_404(access.get_project(request.user, pk, Role.ADMIN).jobs, kind=Job.Kind.TRAIN, pk=job)
+
+
+def training_run(request: Request, pk: int, job: int) -> HttpResponse:
+    run = _get_run(request, pk, job)
+    if is_partial(request) and run.is_finished:
+        return HttpResponse(headers={"HX-Refresh": "true"})
+    if run.state == Job.State.DONE:
+        return redirect("version", pk, run.version.pk)
+    context = {
+        "project": run.project,
+        "job": run,
+        "curve": loss_curve(run.losses),
+        "has_worker": Worker.objects.alive(BACKGROUND).exists(),
+    }
+    return render(request, "jobs/progress.html" if is_partial(request) else "models/training.html", context)
+
+
+@require_POST
+def cancel(request: Request, pk: int, job: int) -> HttpResponse:
+    jobs.cancel(_get_run(request, pk, job))
+    return redirect("training", pk, job)

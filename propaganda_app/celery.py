@@ -1,0 +1,62 @@
+"""The Celery app. A message carries only a job's id: the Job table is the truth about background work."""
+
+import sqlite3
+from contextlib import closing
+
+from celery import Celery
+from django.conf import settings
+from kombu import Exchange, Queue
+from kombu.transport import sqlalchemy
+
+SUGGEST, BACKGROUND = QUEUES = ("suggest", "background")
+RUN_JOB = "run_job"
+BROKER_FILE = settings.DATA_DIR / "broker.sqlite3"
+
+
+class EmbeddedTransport(sqlalchemy.Transport):
+    polling_interval = 0.05  # seconds; as a transport option it would be passed on to SQLAlchemy, and fail
+
+
+app = Celery("propaganda", include=["annotator.tasks"], fixups=[])
+app.conf.update(
+    task_queues=[Queue(name, Exchange(name), name) for name in QUEUES],
+    task_default_queue=BACKGROUND,
+    task_ignore_result=True,
+    task_publish_retry=False,  # a page must not wait for the broker; the sweeper sends the message again
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+)
+if settings.REDIS_URL:
+    app.conf.update(
+        broker_url=settings.REDIS_URL,
+        broker_transport_options={"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0},
+    )
+else:
+    app.conf.update(
+        broker_url=f"sqlite:///{BROKER_FILE}",
+        broker_transport=f"{__name__}:EmbeddedTransport",
+        broker_transport_options={"max_retries": 0, "max_overflow": -1},
+        worker_prefetch_multiplier=0,  # with a limit, a polling worker waits up to 2 s for its own acknowledgements
+    )
+
+
+def declare_queues() -> None:
+    """Do this before the workers start, or they race to create the broker's tables."""
+    if not settings.REDIS_URL:
+        _on_broker_file("PRAGMA journal_mode=WAL")
+        with app.connection_for_write() as connection:
+            for queue in app.conf.task_queues:
+                queue(connection.default_channel).declare()
+
+
+def purge_delivered() -> None:
+    if not settings.REDIS_URL:
+        _on_broker_file("DELETE FROM kombu_message WHERE NOT visible")
+
+
+def _on_broker_file(statement: str) -> None:
+    with closing(sqlite3.connect(BROKER_FILE, isolation_level=None)) as connection:
+        connection.execute(statement)

@@ -1,0 +1,17 @@
+"""The product's settings, on a data folder that is thrown away and with a small encoder."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+_folder = tempfile.mkdtemp(prefix="propaganda-tests-")
+atexit.register(shutil.rmtree, _folder, ignore_errors=True)
+os.environ["PROPAGANDA_DATA"] = _folder
+os.environ["PROPAGANDA_ENCODER"] = "sentence-transformers/all-MiniLM-L6-v2"
+for _name in ("DATABASE_URL", "REDIS_URL"):
+    os.environ.pop(_name, None)
+
+from propaganda_app.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
