@@ -7,7 +7,7 @@ from annotator import runner
 from annotator.models import Article, Assignment, Job, ModelVersion, Project, Worker
 from annotator.services import imports, snapshots, suggestions, training, versions
 from ml import comparison
-from ml.documents import Document, read_snapshot
+from ml.documents import Document, count_labels, read_snapshot
 from ml.errors import Refusal
 from ml.manifest import Manifest
 from ml.progress import Progress, silent
@@ -93,7 +93,7 @@ def _train(job: Job, progress: Progress) -> None:
     version.compared_with = versions.active_version(project)
 
     def refit(subset: Sequence[Document]) -> "Model":
-        return neural.train(recipe, subset)
+        return neural.train(recipe if count_labels(subset) else load_recipe(STARTER), subset)
 
     try:
         if version.compared_with is None:

@@ -28,7 +28,7 @@ class Model(Classifier, Protocol):
 def train(recipe: Recipe, documents: Sequence[Document], progress: Progress = silent) -> Model:
     if recipe.name == STARTER:
         documents = []
-    elif recipe.kind == "fine-tuned" and not count_labels(documents):
+    elif not count_labels(documents):
         raise Refusal("There is no labelled span to train on.")
     torch.manual_seed(recipe.seed)
     if recipe.kind == "frozen":

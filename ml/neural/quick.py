@@ -18,7 +18,7 @@ from ml.recipes import Recipe
 from ml.starter import starter_documents
 from ml.taxonomy import TAXONOMY
 
-CUE_GAIN = 6.0  # a few dozen cues must hold their own against thousands of state dimensions
+CUE_GAIN = 15.0  # a few dozen cues must hold their own against thousands of state dimensions
 EXAMPLES_HALVED_AT = 500  # real labels
 
 

@@ -1,8 +1,10 @@
 import os
 import sys
 import threading
+import warnings
 from typing import Any
 
+from celery.exceptions import SecurityWarning
 from django.core.management import CommandParser
 from django.utils import timezone
 
@@ -29,6 +31,8 @@ class Command(PlainCommand):
             os.nice(10)  # people wait for pages and suggestions, not for this
         if supervised:
             threading.Thread(target=_exit_with_launcher, daemon=True).start()
+        # Celery warns root users against pickled messages, which this app does not accept.
+        warnings.simplefilter("ignore", SecurityWarning)
         beat()
         with runner.repeating(beat, HEARTBEAT.total_seconds()):
             worker.describe_device()

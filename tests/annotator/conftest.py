@@ -1,0 +1,97 @@
+import shutil
+
+import pytest
+
+from annotator import worker
+from annotator.formats.files import gather
+from annotator.models import Job, Membership, Role, User
+from annotator.services import articles, editing, imports, people, versions
+from ml import neural
+from ml.documents import Span
+
+TEXT = "🔥 A vile plan\n\nThe evil foreign plot is back, say the swamp rats."
+
+
+@pytest.fixture
+def project(db):
+    return people.default_project()
+
+
+def _member(project, role, name):
+    user = User.objects.create_user(name)
+    Membership.objects.create(project=project, user=user, role=role)
+    return user
+
+
+@pytest.fixture
+def annotator(project):
+    return _member(project, Role.ANNOTATOR, "annotator")
+
+
+@pytest.fixture
+def teammate(project):
+    return _member(project, Role.ANNOTATOR, "teammate")
+
+
+@pytest.fixture
+def reviewer(project):
+    return _member(project, Role.REVIEWER, "reviewer")
+
+
+@pytest.fixture
+def admin(project):
+    return _member(project, Role.ADMIN, "admin")
+
+
+@pytest.fixture
+def outsider(project):
+    return _member(people.create_project(name="Another"), Role.ADMIN, "outsider")
+
+
+@pytest.fixture
+def article(project, annotator):
+    return imports.add_pasted(project=project, user=annotator, text=TEXT, metadata={})[0]
+
+
+@pytest.fixture
+def work(article, annotator):
+    return articles.own_assignment(article=article, user=annotator)
+
+
+@pytest.fixture
+def starter(db, starter_model):
+    version = versions.draft_version(None)
+    neural.save(starter_model, version.folder)
+    yield versions.add_version(version)
+    shutil.rmtree(version.folder, ignore_errors=True)
+
+
+def change(work, request_id=None):
+    return editing.Change(work, work.user, request_id)
+
+
+def at(work, quote):
+    start = work.article.text.index(quote)
+    return {"span": Span(start, start + len(quote)), "quote": quote}
+
+
+def label(work, quote, decision, **more):
+    editing.label_span(change(work), **at(work, quote), decision=decision, **more)
+
+
+def state(work):
+    text = work.article.text
+    return sorted((text[row.start : row.end], row.technique or row.kind) for row in work.annotations.live())
+
+
+def run_queued():
+    """What the workers would do."""
+    for job in Job.objects.filter(state=Job.State.QUEUED).order_by("pk"):
+        worker.run_job(job.pk)
+
+
+def import_paths(project, *paths, user=None):
+    job = imports.start_import(project=project, user=user, upload=gather(paths), received=False)
+    worker.run_job(job.pk)
+    job.refresh_from_db()
+    return job

@@ -1,0 +1,125 @@
+from uuid import uuid4
+
+import pytest
+from django.db import transaction
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from annotator.models import Article, Assignment
+from annotator.services import articles, editing, imports
+from ml.documents import Span
+from ml.errors import Refusal
+from tests.annotator.conftest import at, change, label, state
+
+
+def test_spans_nest_cross_and_take_several_techniques(work):
+    label(work, "evil foreign plot", "Appeal_to_fear-prejudice")
+    label(work, "The evil foreign", "Name_Calling,Labeling")
+    label(work, "evil", "Loaded_Language")
+    label(work, "evil", "Slogans")
+    label(work, "evil", "Doubt", replaces="Slogans")
+    assert [row for row in state(work) if row[0] == "evil"] == [("evil", "Doubt"), ("evil", "Loaded_Language")]
+    editing.delete_span(change(work), **at(work, "evil"), technique="Doubt")
+    assert len(state(work)) == 3
+
+
+def test_an_exit_and_a_technique_replace_each_other(work):
+    label(work, "vile", "Doubt")
+    label(work, "vile", "none")
+    assert state(work) == [("vile", "none")]
+    label(work, "vile", "Slogans")
+    assert state(work) == [("vile", "Slogans")]
+
+
+def test_marking_a_labelled_span_again_keeps_its_label(work):
+    label(work, "vile", "Doubt")
+    editing.mark_span(change(work), **at(work, "vile"))
+    assert (state(work), work.revision) == ([("vile", "Doubt")], 1)
+
+
+@pytest.mark.parametrize(
+    ("span", "quote"), [(Span(5, 9), "vile"), (Span(4, 999), "vile"), (Span(4, 4), ""), (Span(1, 2), " ")]
+)
+def test_a_span_that_does_not_match_its_quote_is_refused(work, span, quote):
+    with pytest.raises(Refusal):
+        editing.mark_span(change(work), span=span, quote=quote)
+    assert not work.edits.exists()
+
+
+def test_a_repeated_request_changes_nothing(work):
+    label(work, "vile", "Doubt")
+    label(work, "evil", "Doubt")
+    request_id = uuid4()
+    editing.undo(change(work, request_id))
+    editing.undo(change(work, request_id))
+    assert state(work) == [("vile", "Doubt")]
+
+
+def test_a_stale_copy_of_the_assignment_loses_nothing(work):
+    other_tab = Assignment.objects.get(pk=work.pk)
+    label(work, "vile", "Doubt")
+    label(other_tab, "evil", "Slogans")
+    assert (len(state(work)), other_tab.revision) == (2, 2)
+
+
+QUOTES = st.sampled_from(["vile", "A vile plan", "evil"])
+ACTIONS = st.one_of(
+    st.tuples(st.sampled_from(["undo", "redo"])),
+    st.tuples(st.sampled_from(["mark_span", "delete_span"]), QUOTES),
+    st.tuples(
+        st.just("label_span"), QUOTES, st.sampled_from(["Doubt", "Slogans", "none"]), st.sampled_from(["", "Doubt"])
+    ),
+)
+
+
+@settings(max_examples=60)
+@given(st.lists(ACTIONS, min_size=4, max_size=20))
+def test_undo_and_redo_follow_two_stacks(work, actions):
+    def whole():
+        return sorted(work.annotations.live().values_list("start", "end", "kind", "technique", "uid"))
+
+    with transaction.atomic():
+        past, future = [], []
+        for name, *arguments in actions:
+            before = whole()
+            if name in ("undo", "redo"):
+                source, target = (past, future) if name == "undo" else (future, past)
+                getattr(editing, name)(change(work))
+                target += [before] * bool(source)
+                assert whole() == (source.pop() if source else before)
+            else:
+                more = dict(zip(("decision", "replaces"), arguments[1:], strict=False))
+                getattr(editing, name)(change(work), **at(work, arguments[0]), **more)
+                if whole() != before:
+                    past, future = [*past, before], []
+        transaction.set_rollback(True)
+
+
+def test_submitting_needs_every_span_decided_and_can_be_taken_back(work):
+    editing.mark_span(change(work), **at(work, "vile"))
+    with pytest.raises(editing.Undecided):
+        editing.submit(change(work))
+    label(work, "vile", "Doubt")
+    editing.submit(change(work))
+    assert Article.objects.get().settled == work
+    with pytest.raises(Refusal, match="Reopen"):
+        editing.undo(change(work))
+    editing.reopen(change(work))
+    assert Article.objects.values_list("status", "settled").get() == ("started", None)
+    editing.undo(change(work))
+    assert state(work) == [("vile", "open")]
+
+
+def test_two_submissions_settle_nothing(work, article, teammate):
+    editing.submit(change(work))
+    editing.submit(change(articles.own_assignment(article=article, user=teammate)))
+    assert Article.objects.values_list("status", "settled").get() == ("disputed", None)
+
+
+def test_the_next_article_is_not_one_that_another_has_started(project, work, annotator, teammate):
+    second = imports.add_pasted(project=project, user=annotator, text="Second", metadata={})[0]
+    label(work, "vile", "Doubt")
+    assert articles.next_article(project=project, user=teammate) == second
+    assert articles.next_article(project=project, user=annotator, after=second.pk) == work.article
+    editing.submit(change(work))
+    assert articles.next_article(project=project, user=annotator, after=second.pk) is None

@@ -1,0 +1,71 @@
+"""Browser tests are never skipped: without a Chromium they fail."""
+
+import json
+from uuid import uuid4
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.harness import Server, drag, launch_chromium
+
+PATIENCE = 90_000  # ms; the first model is made while the first test waits
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with sync_playwright() as playwright:
+        yield launch_chromium(playwright)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("server") / "data").start()
+    yield server
+    server.stop()
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def session(browser, server):
+    """The cookies of the admin, who is set up through the one-time link."""
+    with browser.new_context() as context:
+        server.create_admin(context.new_page())
+        return context.storage_state()
+
+
+@pytest.fixture
+def page(browser, server, session):
+    with browser.new_context(
+        base_url=server.url, storage_state=session, viewport={"width": 1280, "height": 720}
+    ) as context:
+        context.set_default_timeout(PATIENCE)
+        page, errors = context.new_page(), []
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
+        yield page
+        assert errors == []
+
+
+def paste(page, text):
+    page.goto("/projects/1/add/")
+    page.locator("textarea").fill(f"{text}\n{uuid4()}")
+    page.get_by_role("button", name="Add and open").click()
+    page.wait_for_url("**/articles/**")
+
+
+def mark(page, passage, **how):
+    """Mark a passage and wait for its suggestion."""
+    count = page.locator("#spans li").count()
+    drag(page, passage, **how)
+    expect(page.locator("#spans li")).to_have_count(count + 1)
+    expect(page.locator(".suggestion button")).to_have_count(3)
+
+
+def expect_spans(page, *spans):
+    """Each is the quote followed by its tags."""
+    expect(page.locator("#spans li")).to_have_text(list(spans))
+
+
+def exported(page):
+    return [json.loads(line) for line in page.request.get("/projects/1/export/jsonl/").text().splitlines()]

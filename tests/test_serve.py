@@ -1,0 +1,88 @@
+"""`serve` with real processes."""
+
+import json
+import stat
+import subprocess
+import sys
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+import psutil
+import pytest
+from django.core.management import call_command
+
+from benchmarks.harness import Server, wait_for
+
+
+@pytest.fixture
+def server(tmp_path):
+    server = Server(tmp_path / "data").start()
+    wait_for(lambda: all(health(server)["workers"].values()))
+    yield server
+    server.stop()
+
+
+def health(server):
+    with urlopen(f"{server.url}/healthz") as response:
+        return json.load(response)
+
+
+def children(server):
+    return psutil.Process(server.process.pid).children(recursive=True)
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_it_starts_safely_and_ctrl_c_leaves_nothing(server):
+    assert health(server) == {"database": True, "workers": {"suggest": True, "background": True}}
+    listening = [c.laddr.ip for c in psutil.Process(server.process.pid).net_connections() if c.status == "LISTEN"]
+    assert listening == ["127.0.0.1"]
+    assert stat.S_IMODE((server.folder / "secret").stat().st_mode) == 0o600
+    with pytest.raises(HTTPError, match="400"):
+        urlopen(Request(f"{server.url}/healthz", headers={"Host": "elsewhere.example"}))
+    workers = children(server)
+    assert len(workers) >= 2
+    assert server.stop() == 0
+    assert all(map(gone, workers))
+
+
+def test_a_second_server_gets_one_line(server, tmp_path):
+    same_folder = server.command("serve", "--port", 0, check=False)
+    same_port = Server(tmp_path / "other").command("serve", "--port", server.port, check=False)
+    for result, says in [
+        (same_folder, "already running on the data folder"),
+        (same_port, f"Port {server.port} is in use"),
+    ]:
+        (line,) = (result.stdout + result.stderr).splitlines()
+        assert says in line
+        assert result.returncode == 1
+
+
+def test_a_killed_worker_is_replaced_and_a_killed_launcher_takes_them_along(server):
+    victim = children(server)[0]
+    victim.kill()
+    wait_for(
+        lambda: (
+            victim not in children(server) and len(children(server)) >= 2 and all(health(server)["workers"].values())
+        )
+    )
+    workers = children(server)
+    server.process.kill()
+    assert wait_for(lambda: all(map(gone, workers)))
+
+
+def test_the_web_process_does_not_import_torch():
+    code = (
+        "import sys, propaganda_app.wsgi, propaganda_app.urls, annotator.management.commands.serve\n"
+        "print(sorted({'torch', 'transformers'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_the_migrations_match_the_models(db):
+    call_command("makemigrations", "--check", "--dry-run")
