@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,8 @@ from ml import measures, ptc
 from ml.errors import Refusal
 from ml.folders import new_file, require_vacant
 from ml.progress import Bars
-from ml.recipes import STARTER, load_recipe, recipe_names
+from ml.recipes import STARTER, Recipe, load_recipe, recipe_names
+from ml.reproduce.study import FOLDS, SCALES
 
 
 def train(args: argparse.Namespace) -> None:
@@ -27,35 +27,37 @@ def train(args: argparse.Namespace) -> None:
     with closing(Bars()) as progress:
         model = neural.train(recipe, documents, progress)
     neural.save(model, args.out)
-    print(f"Trained {recipe.name} on {model.manifest.labels} labels. The model is in {args.out}.")
+    print(f"Trained {recipe.name} on {model.manifest.labels} labels, into {args.out}.", model.manifest.no_finder)
 
 
 def predict(args: argparse.Namespace) -> None:
-    documents = ptc.read_documents(args.articles, ptc.read_labels(args.spans, template=True))
+    documents = ptc.read_documents(args.articles, ptc.read_labels(args.spans, template=True) if args.spans else {})
 
     from ml import neural
 
     rankings = {}
-    with closing(Bars()) as progress:
+    with new_file(args.out) as file, closing(Bars()) as progress:
         if args.model == STARTER:
             model = neural.train(load_recipe(STARTER), [], progress)
         else:
             model = neural.load(Path(args.model), progress)
         for done, document in enumerate(documents, 1):
-            for span, probabilities in zip(document.spans, model.predict(document.text, document.spans), strict=True):
-                rankings[document.id, span] = measures.ranked(probabilities)
+            if args.spans:
+                found = zip(document.spans, model.predict(document.text, document.spans), strict=True)
+                rankings |= {(document.id, span): measures.ranked(techniques) for span, techniques in found}
+            else:
+                file.write(ptc.format_labels(document.id, (p.label for p in model.propose(document.text))).encode())
             progress("Predicting", done, len(documents))
+        if args.spans:
+            file.write(ptc.fill_template(ptc.read_rows(args.spans, template=True), rankings).encode())
+    if not args.spans and model.manifest.no_finder:
+        print(f"{model.manifest.no_finder} Give it spans to label with --spans.", file=sys.stderr)
 
-    # The template's order is kept, and a span listed k times gets the best k techniques.
-    listed: Counter[object] = Counter()
-    lines = []
-    for article, label in ptc.read_rows(args.spans, template=True):
-        ranking = rankings[article, label.span]
-        technique = ranking[listed[article, label.span] % len(ranking)]
-        listed[article, label.span] += 1
-        lines.append(ptc.format_labels(article, [label._replace(technique=technique)]))
-    with new_file(args.out) as file:
-        file.write("".join(lines).encode())
+
+def reproduce(args: argparse.Namespace) -> None:
+    from ml.reproduce import command
+
+    command.reproduce(args)
 
 
 def score(args: argparse.Namespace) -> None:
@@ -74,17 +76,21 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(required=True)
 
     command = commands.add_parser("train", help="train a model")
-    command.add_argument("--recipe", required=True, choices=recipe_names())
+    command.add_argument(
+        "--recipe",
+        required=True,
+        help=f"one of {', '.join(recipe_names())}; add +minority or +repetition for Solomon's stages",
+    )
     command.add_argument("--articles", required=True, type=Path, metavar="DIR", help="a folder of articleID.txt")
     command.add_argument("--labels", required=True, type=Path, metavar="FILE", help="rows of id, technique, start, end")
     command.add_argument("--out", required=True, type=Path, metavar="MODEL", help="a new folder")
     command.add_argument("--encoder", help="a Hugging Face name or a folder, in place of the recipe's")
     command.set_defaults(run=train)
 
-    command = commands.add_parser("predict", help="label given spans")
+    command = commands.add_parser("predict", help="label given spans, or find spans and label them")
     command.add_argument("--model", required=True, help=f"a model folder, or {STARTER}")
     command.add_argument("--articles", required=True, type=Path, metavar="DIR")
-    command.add_argument("--spans", required=True, type=Path, metavar="FILE", help="rows of id, ?, start, end")
+    command.add_argument("--spans", type=Path, metavar="FILE", help="rows of id, ?, start, end")
     command.add_argument("--out", required=True, type=Path, metavar="FILE")
     command.set_defaults(run=predict)
 
@@ -94,6 +100,19 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("predicted", type=Path)
     command.add_argument("--json", action="store_true")
     command.set_defaults(run=score)
+
+    command = commands.add_parser("reproduce", help="run the papers' experiments")
+    command.add_argument("experiment", metavar="EXPERIMENT", help="`all`, or one that docs/papers.md lists")
+    command.add_argument("--data", required=True, type=Path, metavar="DIR", help="the PTC corpus")
+    command.add_argument("--scale", choices=list(SCALES), help="default: full on a GPU, small on a CPU")
+    command.add_argument(
+        "--folds", type=Path, metavar="FILE", help="rows of article id and fold; default: from the seed"
+    )
+    command.add_argument("--fold", type=int, choices=range(1, FOLDS + 1), help="only this fold")
+    command.add_argument("--seed", type=int, default=Recipe.seed)
+    command.add_argument("--out", type=Path, metavar="DIR", help="default: reproduce/SCALE in the data folder")
+    command.add_argument("--dry-run", action="store_true", help="only estimate the time")
+    command.set_defaults(run=reproduce)
     return top
 
 
@@ -103,6 +122,8 @@ def main(argv: list[str] | None = None) -> None:
         args.run(args)
     except (Refusal, OSError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. The same command resumes a training from its last checkpoint.")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from ml.documents import Document, Span, count_labels
 from ml.manifest import Manifest
 from ml.measures import Pair
 from ml.progress import Progress
+from ml.proposals import Proposal
 
 ENOUGH_LABELS = 100  # for a project's own held-out articles to be preferred
 ENOUGH_ARTICLES = 5  # a bootstrap over fewer mistakes luck for progress
@@ -19,10 +20,13 @@ TRAIN = "train"  # with OWN and REFERENCE, a document's role in a snapshot
 
 
 class Classifier(Protocol):
-    manifest: Manifest
+    @property
+    def manifest(self) -> Manifest: ...
 
     def predict(self, text: str, spans: Sequence[Span]) -> list[dict[str, float]]:
         """The probability of every technique, for each of an article's spans."""
+
+    def propose(self, text: str) -> list[Proposal]: ...
 
 
 def choose_method(own_articles: int, own_labels: int, reference_articles: int, *, can_refit: bool) -> str:
@@ -64,7 +68,18 @@ def compare(
     for done, (model, document) in enumerate(tests, 1):
         results.append((pairs_of(model, document), pairs_of(active, document)))
         progress("Scoring both versions", done, len(tests))
-    return {"method": method, **summarise(results)}
+    scores = {"method": method, **summarise(results)}
+    if method != CROSS_VALIDATION and not new.manifest.no_finder:
+        progress("Scoring the span finder")
+        scores["finder"] = score_finder(new, [d for d in documents[method] if d.hash not in seen_by_new])
+    return scores
+
+
+def score_finder(model: Classifier, documents: Sequence[Document]) -> dict[str, Any]:
+    gold = {document.hash: document.labels for document in documents}
+    found = {document.hash: [proposal.label for proposal in model.propose(document.text)] for document in documents}
+    si, flc = (measures.overlap(gold, found, by_technique=by_technique) for by_technique in (False, True))
+    return {"articles": len(documents), "si": si._asdict(), "flc": flc._asdict()}
 
 
 def summarise(results: Sequence[tuple[list[Pair], list[Pair]]]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,7 @@ class Document:
     text: str
     labels: tuple[Label, ...] = ()
     negatives: tuple[Span, ...] = ()  # passages that a person judged to hold no technique
+    unjudged: tuple[Span, ...] = ()  # and those that they could not judge
 
     @cached_property
     def hash(self) -> str:
@@ -60,8 +61,7 @@ class Document:
 
 
 def snapshot_line(document: Document, **about: object) -> str:
-    record = {"id": document.id, "text": document.text, "labels": document.labels, "negatives": document.negatives}
-    return json.dumps(record | about, ensure_ascii=False) + "\n"
+    return json.dumps(asdict(document) | about, ensure_ascii=False) + "\n"
 
 
 def read_snapshot(path: Path) -> Iterator[tuple[str, Document]]:
@@ -69,8 +69,8 @@ def read_snapshot(path: Path) -> Iterator[tuple[str, Document]]:
     with path.open(encoding="utf-8", newline="\n") as lines:
         for record in map(json.loads, lines):
             labels = tuple(Label(*label) for label in record["labels"])
-            negatives = tuple(Span(*span) for span in record["negatives"])
-            yield record["role"], Document(record["id"], record["text"], labels, negatives)
+            negatives, unjudged = (tuple(Span(*span) for span in record[key]) for key in ("negatives", "unjudged"))
+            yield record["role"], Document(record["id"], record["text"], labels, negatives, unjudged)
 
 
 def count_labels(documents: Iterable[Document]) -> int:

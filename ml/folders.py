@@ -22,7 +22,8 @@ def require_vacant(folder: Path) -> None:
 
 
 @contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
+def draft_of(path: Path) -> Iterator[Path]:
+    """Where to write a file or folder, which then takes the place of `path` in one step."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as parent:
         draft = Path(parent, "draft")
@@ -34,7 +35,7 @@ def _draft_of(path: Path) -> Iterator[Path]:
 def new_folder(folder: Path) -> Iterator[Path]:
     """A folder that appears whole or not at all."""
     require_vacant(folder)
-    with _draft_of(folder.resolve()) as draft:
+    with draft_of(folder.resolve()) as draft:
         draft.mkdir()
         yield draft
 
@@ -46,5 +47,5 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
         with path.open("wb") as file:
             yield file
     else:
-        with _draft_of(path.resolve()) as draft, draft.open("wb") as file:
+        with draft_of(path.resolve()) as draft, draft.open("wb") as file:
             yield file

@@ -24,6 +24,7 @@ class Manifest:
     labels: int
     device: str
     encoder_fingerprint: str = ""  # of a frozen encoder, whose weights are not in the folder
+    no_finder: str = "This model was trained without a span finder."  # why it has none; empty where it has one
 
     @classmethod
     def of(cls, recipe: Recipe, documents: Sequence[Document], device: str, fingerprint: str = "") -> "Manifest":
@@ -35,6 +36,10 @@ class Manifest:
             device=device,
             encoder_fingerprint=fingerprint,
         )
+
+    def require_encoder(self, fingerprint: str) -> None:
+        if fingerprint != self.encoder_fingerprint:
+            raise Refusal(f"The encoder {self.recipe.encoder} has changed since this model was trained on it.")
 
     def write(self, folder: Path) -> None:
         (folder / FILE).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")

@@ -126,3 +126,11 @@ def bootstrap(articles: Sequence[tuple[int, int]], rounds: int = 2000) -> tuple[
     samples = (draw.choices(articles, k=len(articles)) for _ in range(rounds))
     ratios = sorted(sum(n for n, _ in sample) / sum(d for _, d in sample) for sample in samples)
     return ratios[int(0.025 * rounds)], ratios[int(0.975 * rounds)]
+
+
+def calibration_error(outcomes: Sequence[tuple[float, bool]], bins: int = 10) -> float:
+    """The mean gap between confidence and accuracy over bins of equal width, from (confidence, right) pairs."""
+    gaps: dict[int, float] = defaultdict(float)
+    for confidence, right in outcomes:
+        gaps[min(int(confidence * bins), bins - 1)] += confidence - right
+    return sum(map(abs, gaps.values())) / len(outcomes)

@@ -1,11 +1,12 @@
 """The files of the Propaganda Techniques Corpus: articleID.txt and tab-separated labels."""
 
+import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ml.documents import Document, Label
+from ml.documents import Document, Label, Span
 from ml.errors import Refusal
 from ml.taxonomy import TAXONOMY
 from ml.text import decode
@@ -91,3 +92,12 @@ def read_split(corpus: Path, split: str) -> list[Document]:
 
 def format_labels(article: str, labels: Iterable[Label]) -> str:
     return "".join(f"{article}\t{label.technique}\t{label.start}\t{label.end}\n" for label in labels)
+
+
+def fill_template(template: Iterable[tuple[str, Label]], rankings: Mapping[tuple[str, Span], Sequence[str]]) -> str:
+    """The template's order is kept, and a span that is listed k times gets its best k techniques."""
+    remaining = {key: itertools.cycle(ranking) for key, ranking in rankings.items()}
+    return "".join(
+        format_labels(article, [label._replace(technique=next(remaining[article, label.span]))])
+        for article, label in template
+    )

@@ -1,39 +1,69 @@
-"""Train, save, load and run any recipe behind one interface."""
+"""Train, save and load any recipe behind one interface."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Protocol
 
 import torch
 from safetensors import SafetensorError
+from safetensors.torch import load_file
 
-from ml.comparison import Classifier
 from ml.documents import Document, count_labels
 from ml.errors import Refusal
-from ml.folders import data_folder, new_folder
+from ml.folders import new_folder
 from ml.manifest import Manifest
-from ml.neural.miml import FineTunedModel
-from ml.neural.quick import FrozenModel
+from ml.neural.classic import Classic
+from ml.neural.device import best_device
+from ml.neural.finder import Finder
+from ml.neural.fine_tuned import FineTuned
+from ml.neural.minority import fit_minority, labelled_vectors
+from ml.neural.model import Model
+from ml.neural.quick import Frozen
 from ml.progress import Progress, silent
-from ml.recipes import STARTER, Recipe
+from ml.proposals import why_no_finder
+from ml.recipes import STARTER, Recipe, finder_recipe
+
+__all__ = ["Model", "load", "save", "train"]
+
+KINDS: dict[str, type[Frozen | FineTuned | Classic]] = {"frozen": Frozen, "fine-tuned": FineTuned, "classic": Classic}
 
 
-class Model(Classifier, Protocol):
-    def prepare(self, text: str) -> None:
-        """Do ahead whatever does not depend on the spans."""
-
-    def save(self, folder: Path) -> None: ...
-
-
-def train(recipe: Recipe, documents: Sequence[Document], progress: Progress = silent) -> Model:
+def train(
+    recipe: Recipe,
+    documents: Sequence[Document],
+    progress: Progress = silent,
+    *,
+    with_finder: bool = True,
+    on_start: Callable[[Model], None] = lambda model: None,
+) -> Model:
+    """`on_start` gets the model before it is trained, so that `progress` can score it on the way."""
     if recipe.name == STARTER:
         documents = []
     elif not count_labels(documents):
         raise Refusal("There is no labelled span to train on.")
     torch.manual_seed(recipe.seed)
-    if recipe.kind == "frozen":
-        return FrozenModel.train(recipe, documents, data_folder() / "cache", progress)
-    return FineTunedModel.train(recipe, documents, progress)
+    classifier = KINDS[recipe.kind].untrained(recipe, progress)
+    model = Model(classifier, Manifest.of(recipe, documents, best_device().type, classifier.fingerprint))
+    on_start(model)
+
+    no_finder = "This model was trained without a span finder."
+    if with_finder and recipe.servable:
+        no_finder = why_no_finder(sum(bool(document.labels) for document in documents), count_labels(documents))
+    if not no_finder:  # first, so that a failed download cannot cost hours of fine-tuning
+        finder = Finder.train(replace(finder_recipe(), encoder=_finder_encoder(recipe)), documents, progress)
+        model.finder = lambda: finder
+    model.manifest = replace(model.manifest, no_finder=no_finder)
+
+    torch.manual_seed(recipe.seed)
+    classifier.fit(documents, progress)
+    if recipe.minority:
+        model.minority = fit_minority(recipe, *labelled_vectors(classifier.vectors, documents, progress), progress)
+    return model
+
+
+def _finder_encoder(recipe: Recipe) -> str:
+    return recipe.encoder if recipe.kind == "frozen" else finder_recipe().encoder
 
 
 def save(model: Model, folder: Path) -> None:
@@ -44,8 +74,12 @@ def save(model: Model, folder: Path) -> None:
 def load(folder: Path, progress: Progress = silent) -> Model:
     manifest = Manifest.read(folder)
     try:
-        if manifest.recipe.kind == "frozen":
-            return FrozenModel.load(folder, manifest, data_folder() / "cache", progress)
-        return FineTunedModel.load(folder, manifest, progress)
+        model = Model(KINDS[manifest.recipe.kind].load(folder, manifest.recipe, progress), manifest)
+        if manifest.recipe.minority:
+            model.minority = load_file(folder / "minority.safetensors")
     except (OSError, KeyError, SafetensorError) as error:
         raise Refusal(f"The model in {folder} is damaged: {error}") from error
+    manifest.require_encoder(model.classifier.fingerprint)
+    if not manifest.no_finder:
+        model.finder = cache(lambda: Finder.load(folder / "finder", silent))
+    return model

@@ -25,3 +25,10 @@ def measure_gflops(device: torch.device) -> float:
             (left @ right)[0, 0].item()
             seconds.append(time.perf_counter() - began)
     return 2 * rows * 768 * 3072 / min(seconds) / 1e9
+
+
+def describe_device() -> str:
+    if best_device().type == "cuda":
+        return torch.cuda.get_device_name()
+    threads = torch.get_num_threads()
+    return f"a CPU with {threads} thread{'s' if threads > 1 else ''}"

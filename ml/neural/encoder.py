@@ -11,7 +11,9 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from ml.errors import Refusal
+from ml.neural import int8
 from ml.progress import Progress, silent
+from ml.starter import starter_documents
 from ml.windows import Tokens
 
 transformers.logging.set_verbosity_error()  # dropping a checkpoint's top layers and heads is intended
@@ -30,7 +32,10 @@ class Encoder(nn.Module):
 
     @classmethod
     def load(cls, source: str, layers: int | None = None, progress: Progress = silent) -> "Encoder":
-        """From a folder or the hub's cache without touching the network, else by download."""
+        """Attention is fused wherever the architecture has a fused form: that is transformers' default.
+
+        Loaded from a folder or the hub's cache without touching the network, else by download.
+        """
         progress("Loading the encoder")
         try:
             return cls(source, layers, local=True)
@@ -64,12 +69,30 @@ class Encoder(nn.Module):
         ids = encoded["input_ids"] or [self.tokenizer.unk_token_id]
         return Tokens(ids, [start for start, _ in offsets], [end for _, end in offsets])
 
+    def tokenize_pair(self, texts: Sequence[str], size: int) -> tuple[int, ...]:
+        """One text, or two with the encoder's own separators between them, cut to `size` with the outer tokens."""
+        return tuple(
+            self.tokenizer(*texts, truncation=True, max_length=size, split_special_tokens=True)["input_ids"][1:-1]
+        )
+
+    @property
+    def can_quantise(self) -> bool:
+        return int8.is_available(self.transformer.device)
+
+    def quantise(self) -> None:
+        """For prediction only. It is calibrated on a fixed text, so the same weights always give the same result."""
+        ids = self.tokenize("\n".join(document.text for document in starter_documents()[::40])).ids
+        int8.quantise(self.transformer, lambda: self([ids[:254]]))
+
     def embed(self, ids: Tensor) -> Tensor:
         embeddings: Tensor = self.transformer.get_input_embeddings()(ids)
         return embeddings
 
     def forward(self, windows: Sequence[Sequence[int]], markers: Tensor | None = None) -> Tensor:
-        """The states of each window's tokens. Ids past the vocabulary are rows of `markers`."""
+        """The states of each window's tokens, between the encoder's opening and closing ones.
+
+        Ids past the vocabulary are rows of `markers`.
+        """
         device = self.transformer.device
         framed = [torch.tensor([self.tokenizer.cls_token_id, *ids, self.tokenizer.sep_token_id]) for ids in windows]
         ids = pad_sequence(framed, batch_first=True, padding_value=-1).to(device)  # (windows, tokens)
@@ -77,5 +100,9 @@ class Encoder(nn.Module):
         if markers is not None:
             marked = nn.functional.embedding((ids - self.vocabulary).clamp(min=0), markers)
             inputs = torch.where((ids >= self.vocabulary).unsqueeze(-1), marked, inputs)
-        states: Tensor = self.transformer(inputs_embeds=inputs, attention_mask=ids >= 0).last_hidden_state
-        return states[:, 1:]  # (windows, tokens, width), numbered as the ids were
+        segments = {}
+        if getattr(self.transformer.config, "type_vocab_size", 1) > 1:  # BERT tells the two texts of a pair apart
+            separators = (ids == self.tokenizer.sep_token_id).long()
+            segments["token_type_ids"] = (separators.cumsum(1) - separators).clamp(max=1)
+        states: Tensor = self.transformer(inputs_embeds=inputs, attention_mask=ids >= 0, **segments).last_hidden_state
+        return states  # (windows, tokens, width)

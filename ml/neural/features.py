@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from ml.cues import cues, line_of
 from ml.documents import Span, text_hash
+from ml.folders import data_folder
 from ml.neural.cache import TensorCache
-from ml.neural.device import best_device
+from ml.neural.device import best_device, mixed_precision
 from ml.neural.encoder import Encoder
 from ml.progress import Progress
 from ml.recipes import Recipe
@@ -23,10 +23,14 @@ WINDOWS_AHEAD = 80  # about 15,000 words; the rest of a longer text is encoded w
 
 
 class FrozenEncoder:
-    def __init__(self, recipe: Recipe, cache: Path, progress: Progress) -> None:
+    def __init__(self, recipe: Recipe, progress: Progress) -> None:
         self.encoder = Encoder.load(recipe.encoder, recipe.layers, progress).to(best_device()).eval()
         self.window = recipe.window
         self.fingerprint = self.encoder.fingerprint()
+        if recipe.int8 and self.encoder.can_quantise:
+            self.encoder.quantise()
+        self._key = self.fingerprint, recipe.int8 and self.encoder.can_quantise
+        cache = data_folder() / "cache"
         self.width = POOLS * self.encoder.width
         self._states = TensorCache(cache / "states", STATES_LIMIT)
         self._pooled = TensorCache(cache / "pooled", POOLED_LIMIT)
@@ -40,15 +44,19 @@ class FrozenEncoder:
     def _encode_window(self, ids: tuple[int, ...]) -> Tensor:
         @torch.no_grad()
         def run() -> Tensor:
-            states: Tensor = self.encoder([ids])[0, : len(ids)]  # (tokens, width)
+            with mixed_precision(self.encoder.transformer.device):
+                states: Tensor = self.encoder([ids])[0, 1:-1]  # (tokens, width)
             return states.half().cpu()
 
-        return self._states.get((self.fingerprint, ids), run)
+        return self._states.get((self._key, ids), run)
+
+    def read(self, text: str, most: int | None = None) -> tuple[Tokens, list[Tensor]]:
+        """The article's tokens, and the states of each window."""
+        tokens, windows = self._cut(text)
+        return tokens, [self._states_of(tuple(tokens.ids[w.start : w.stop])) for w in windows[:most]]
 
     def prepare(self, text: str) -> None:
-        tokens, windows = self._cut(text)
-        for window in windows[:WINDOWS_AHEAD]:
-            self._states_of(tuple(tokens.ids[window.start : window.stop]))
+        self.read(text, WINDOWS_AHEAD)
 
     def states(self, text: str, span: Span) -> Tensor:
         """The states of a span's tokens. Only the windows that hold them are encoded."""
@@ -72,7 +80,7 @@ class FrozenEncoder:
     def features(self, text: str, spans: Sequence[Span], *, keep: bool = False) -> Tensor:
         """Pooled states, then cues. `keep` is for settled spans, which training will ask for again."""
         if keep:
-            key = (self.fingerprint, self.window, text_hash(text)), tuple(spans)
+            key = self._key, self.window, text_hash(text), tuple(spans)
             pooled = self._pooled.get(key, lambda: self._pool(text, spans))
         else:
             pooled = self._pool(text, spans)
@@ -82,9 +90,9 @@ class FrozenEncoder:
 _loaded: dict[object, FrozenEncoder] = {}
 
 
-def frozen_encoder(recipe: Recipe, cache: Path, progress: Progress) -> FrozenEncoder:
+def frozen_encoder(recipe: Recipe, progress: Progress) -> FrozenEncoder:
     """Every version of `quick` in a process shares one encoder, so switching between them is instant."""
-    key = recipe.encoder, recipe.layers, recipe.window, cache
+    key = recipe.encoder, recipe.layers, recipe.window, recipe.int8, data_folder()
     if key not in _loaded:
-        _loaded[key] = FrozenEncoder(recipe, cache, progress)
+        _loaded[key] = FrozenEncoder(recipe, progress)
     return _loaded[key]

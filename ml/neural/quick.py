@@ -8,10 +8,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ml.documents import Document, Span, count_labels
-from ml.errors import Refusal
-from ml.manifest import Manifest
 from ml.neural.features import FrozenEncoder, frozen_encoder
-from ml.neural.heads import TECHNIQUES, Heads
+from ml.neural.heads import TECHNIQUES, Heads, targets_of
 from ml.neural.training import fit
 from ml.progress import Progress
 from ml.recipes import Recipe
@@ -30,86 +28,83 @@ class Network(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("scale", torch.ones(width))
-        self.heads = Heads(width, recipe.tree_weight)
+        self.heads = Heads(width, recipe)
 
     def standardise(self, features: Tensor) -> Tensor:
         return (features - self.mean) * self.scale
 
 
-class FrozenModel:
-    def __init__(self, encoder: FrozenEncoder, network: Network, manifest: Manifest) -> None:
-        self.encoder, self.network, self.manifest = encoder, network.eval(), manifest
+class Frozen:
+    network: Network
+
+    def __init__(self, recipe: Recipe, progress: Progress) -> None:
+        self.recipe = recipe
+        self.encoder: FrozenEncoder = frozen_encoder(recipe, progress)
+        self.fingerprint = self.encoder.fingerprint
 
     @classmethod
-    def train(cls, recipe: Recipe, documents: Sequence[Document], cache: Path, progress: Progress) -> "FrozenModel":
+    def untrained(cls, recipe: Recipe, progress: Progress) -> "Frozen":
+        return cls(recipe, progress)
+
+    @classmethod
+    def load(cls, folder: Path, recipe: Recipe, progress: Progress) -> "Frozen":
+        frozen, saved = cls(recipe, progress), load_file(folder / "heads.safetensors")
+        frozen.network = Network(len(saved["mean"]), recipe)
+        frozen.network.load_state_dict(saved)
+        return frozen
+
+    def save(self, folder: Path) -> None:
+        save_file(self.network.state_dict(), folder / "heads.safetensors")
+
+    def fit(self, documents: Sequence[Document], progress: Progress) -> None:
         """Fit to the documents and to the starter examples, which count for less as labels grow."""
-        encoder = frozen_encoder(recipe, cache, progress)
-        examples, example_targets = _rows(encoder, starter_documents(), "Reading the example passages", progress)
-        real, real_targets = _rows(encoder, documents, "Reading the articles", progress)
-        features, targets = torch.stack(examples + real), torch.tensor(example_targets + real_targets)
+        examples, width = starter_documents(), self.encoder.width
+        features = torch.cat(
+            self._features(examples, "Reading the example passages", progress)
+            + self._features(documents, "Reading the articles", progress)
+        )
+        targets = targets_of((t for d in (*examples, *documents) for t in d.techniques.values()), self.recipe)
         is_example = torch.arange(len(targets)) < len(examples)
         weights = torch.where(is_example, 1 / (1 + count_labels(documents) / EXAMPLES_HALVED_AT), 1.0)
 
-        network = Network(features.shape[1], recipe)
+        network = self.network = Network(features.shape[1], self.recipe)
         network.mean = features.mean(0)
-        network.scale[: encoder.width] = 1 / (features[:, : encoder.width].std(0) + 1e-6)
-        network.scale[encoder.width :] = CUE_GAIN
+        network.scale[:width] = 1 / (features[:, :width].std(0) + 1e-6)
+        network.scale[width:] = CUE_GAIN
         features = network.standardise(features)
 
         # The examples come in other proportions than techniques do in news. Shifting their logits by
         # the ratio leaves the heads to learn the proportions of news (logit adjustment).
         prior = _shares(torch.tensor([TAXONOMY.techniques[t].frequency for t in TECHNIQUES]))
-        shift = (_shares(targets[is_example].bincount()) / prior).log()
+        shift = (_shares(targets[is_example].sum(0)) / prior).log()
         network.heads.start_from(prior)
 
         def loss_of(rows: list[int]) -> Tensor:
             batch = features[rows]
-            batch[:, : encoder.width] = nn.functional.dropout(batch[:, : encoder.width], recipe.dropout)
-            shifted = (network.heads(batch) + is_example[rows, None] * shift).log_softmax(-1)
-            return (network.heads.loss(shifted, targets[rows]) * weights[rows]).mean()
+            batch[:, :width] = nn.functional.dropout(batch[:, :width], self.recipe.dropout)
+            logits = network.heads(batch) + is_example[rows, None] * shift
+            return (network.heads.loss(logits, targets[rows]) * weights[rows]).sum()
 
-        fit(network, range(len(targets)), loss_of, recipe, progress)
-        device = encoder.encoder.transformer.device.type
-        return cls(encoder, network, Manifest.of(recipe, documents, device, encoder.fingerprint))
+        fit(network, range(len(targets)), loss_of, self.recipe, progress)
 
-    @classmethod
-    def load(cls, folder: Path, manifest: Manifest, cache: Path, progress: Progress) -> "FrozenModel":
-        encoder = frozen_encoder(manifest.recipe, cache, progress)
-        if encoder.fingerprint != manifest.encoder_fingerprint:
-            raise Refusal(f"The encoder {manifest.recipe.encoder} has changed since this model was trained on it.")
-        saved = load_file(folder / "heads.safetensors")
-        network = Network(len(saved["mean"]), manifest.recipe)
-        network.load_state_dict(saved)
-        return cls(encoder, network, manifest)
-
-    def save(self, folder: Path) -> None:
-        save_file(self.network.state_dict(), folder / "heads.safetensors")
-        self.manifest.write(folder)
+    def _features(self, documents: Sequence[Document], stage: str, progress: Progress) -> list[Tensor]:
+        features = []
+        for done, document in enumerate(documents, 1):
+            if document.labels:
+                features.append(self.encoder.features(document.text, document.spans, keep=True))
+            progress(stage, done, len(documents))
+        return features
 
     def prepare(self, text: str) -> None:
         self.encoder.prepare(text)
 
+    def vectors(self, text: str, spans: Sequence[Span]) -> Tensor:
+        return self.network.standardise(self.encoder.features(text, spans))
+
     @torch.no_grad()
-    def predict(self, text: str, spans: Sequence[Span]) -> list[dict[str, float]]:
-        if not spans:
-            return []
-        return self.network.heads.probabilities(self.network.standardise(self.encoder.features(text, spans)))
-
-
-def _rows(
-    encoder: FrozenEncoder, documents: Sequence[Document], stage: str, progress: Progress
-) -> tuple[list[Tensor], list[int]]:
-    """Features and target of every label."""
-    rows: list[Tensor] = []
-    targets: list[int] = []
-    for done, document in enumerate(documents, 1):
-        if document.labels:
-            features = encoder.features(document.text, document.spans, keep=True)
-            for row, techniques in zip(features, document.techniques.values(), strict=True):
-                rows += [row] * len(techniques)
-                targets += map(TECHNIQUES.index, techniques)
-        progress(stage, done, len(documents))
-    return rows, targets
+    def distributions(self, vectors: Tensor) -> Tensor:
+        logits: Tensor = self.network.heads(vectors)
+        return logits.softmax(-1)
 
 
 def _shares(counts: Tensor) -> Tensor:

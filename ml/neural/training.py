@@ -3,12 +3,14 @@
 import math
 import random
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from ml.errors import Refusal
+from ml.neural.checkpoints import Checkpoint
 from ml.progress import Progress
 from ml.recipes import Recipe
 
@@ -27,44 +29,74 @@ def fit(
     *,
     pretrained: Iterable[nn.Parameter] = (),
     length: Callable[[Example], int] | None = None,
+    terms: Callable[[Example], int] = lambda example: 1,
+    at_once: int | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> None:
-    """Train `network` in place. Its `pretrained` parameters learn at the encoder's rate."""
+    """Train `network` in place. Its `pretrained` parameters learn at the encoder's rate.
+
+    `loss_of` gives a sum, which is averaged over the batch's `terms`. So a batch can go through in
+    parts of `at_once` examples with the same result, and the parts are halved when memory runs out.
+    """
     steps_per_epoch = math.ceil(len(examples) / recipe.batch_size)
     epochs = max(recipe.epochs, math.ceil(recipe.least_steps / steps_per_epoch))
     steps = epochs * steps_per_epoch
-
-    slow = set(pretrained)
-    groups = [
-        {
-            "params": [p for p in network.parameters() if p.requires_grad and (p in slow, p.ndim > 1) == (old, matrix)],
-            "lr": recipe.learning_rate if old else recipe.head_learning_rate,
-            "weight_decay": recipe.weight_decay if matrix else 0.0,
-        }
-        for old in (True, False)
-        for matrix in (True, False)
-    ]
-    optimizer = torch.optim.AdamW(groups, fused=True)
-
-    def rate(step: int) -> float:
-        if recipe.schedule == "step":
-            return 1.0 if step < recipe.decay_after_epoch * steps_per_epoch else 0.1
-        return min((step + 1) / (WARM_UP * steps), 1.0) * (1 - step / steps)
-
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
+    optimizer = _optimizer(network, set(pretrained), recipe)
+    done = checkpoint.restore(network, optimizer) if checkpoint else 0
     shuffler = random.Random(recipe.seed)
     batches = (b for _ in range(epochs) for b in _batches(examples, recipe.batch_size, length, shuffler))
-    network.train()
-    for step, batch in enumerate(batches, 1):
-        loss = loss_of(batch)
-        if not loss.isfinite():
-            raise Refusal(f"Training diverged at step {step}: the loss is no longer a number.")
+    part_size = min(at_once or recipe.batch_size, recipe.batch_size)
+
+    def gradients(batch: list[Example]) -> float:
         optimizer.zero_grad()
-        torch.autograd.backward(loss)
+        total, mean = sum(map(terms, batch)), 0.0
+        for at in range(0, len(batch), part_size):
+            loss = loss_of(batch[at : at + part_size]) / total
+            torch.autograd.backward(loss)
+            mean += loss.item()
+        return mean
+
+    network.train()
+    for step, batch in islice(enumerate(batches), done, None):
+        loss = None
+        while loss is None:
+            try:
+                loss = gradients(batch)
+            except torch.OutOfMemoryError:
+                if part_size == 1:
+                    raise Refusal(f"The GPU has too little memory for {recipe.name}. Try a smaller recipe.") from None
+                part_size //= 2
+        if not math.isfinite(loss):
+            raise Refusal(f"Training diverged at step {step + 1}: the loss is no longer a number.")
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        for group in optimizer.param_groups:
+            group["lr"] = group["full_rate"] * _schedule(recipe, step, steps, steps_per_epoch)
         optimizer.step()
-        schedule.step()
-        progress("Training", step, steps, loss.item())
+        progress("Training", step + 1, steps, loss)
+        if checkpoint:
+            checkpoint.save_if_due(step + 1, network, optimizer)
+    optimizer.zero_grad()
     network.eval()
+
+
+def _optimizer(network: nn.Module, pretrained: set[nn.Parameter], recipe: Recipe) -> torch.optim.AdamW:
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    groups = [
+        {
+            "params": [p for p in trained if (p in pretrained, p.ndim > 1) == (is_old, is_matrix)],
+            "full_rate": recipe.learning_rate if is_old else recipe.head_learning_rate,
+            "weight_decay": recipe.weight_decay if is_matrix else 0.0,
+        }
+        for is_old in (True, False)
+        for is_matrix in (True, False)
+    ]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def _schedule(recipe: Recipe, step: int, steps: int, steps_per_epoch: int) -> float:
+    if recipe.schedule == "linear":
+        return min((step + 1) / (WARM_UP * steps), 1.0) * (1 - step / steps)
+    return 0.1 if recipe.schedule == "step" and step >= recipe.decay_after_epoch * steps_per_epoch else 1.0
 
 
 def _batches(

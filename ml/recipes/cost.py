@@ -1,24 +1,79 @@
-"""About how long a recipe takes to train. The constants are measured on PTC."""
+"""About how long a recipe takes. The constants are measured on PTC, on a CPU."""
 
-from ml.recipes import Recipe
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ml.documents import Document, count_labels
+from ml.recipes import Recipe, finder_recipe
 
 CHARACTERS_PER_TOKEN = 4.6
-SHARE_NEAR_SPANS = 0.8  # of an article's tokens: windows without a span are not read
-PASS_EFFICIENCY = 0.85  # of the device's best speed
-STEP_EFFICIENCY = 0.5
-SECONDS_TO_LOAD = 5
-SECONDS_PER_FIT = 1
-SECONDS_PER_LABEL_FITTED = 0.001
+SHARE_NEAR_SPANS = 0.8  # of an article's tokens, for MIML: windows without a span are not read
+TOKENS_PER_LABEL = {"fragment": 13, "context": 45, "fragment and context": 58}
+PASS_EFFICIENCY = 0.8  # of the device's best speed
+STEP_EFFICIENCY = 0.7
+OVERHEAD_PARAMETERS = 4  # millions: attention and the like cost about as much as these would
+SECONDS_PER_LABEL_FITTED = 0.001  # the heads of a frozen encoder
+SECONDS_PER_CHARACTER_FOUND = 1.2e-5  # the span finder
 
 
-def training_seconds(
-    recipe: Recipe, *, characters: int, held_out_characters: int, labels: int, fits: int, gflops: float
-) -> float:
-    """For a frozen encoder, the characters are those that it has not read yet."""
-    gflop_per_character = 2 * recipe.encoder_parameters / 1000 * SHARE_NEAR_SPANS / CHARACTERS_PER_TOKEN
-    reading = gflop_per_character / gflops * (recipe.window / recipe.stride if recipe.stride else 1)
-    seconds = SECONDS_TO_LOAD + held_out_characters * reading / PASS_EFFICIENCY
+@dataclass(frozen=True)
+class Amount:
+    articles: int = 0
+    labels: int = 0
+    characters: int = 0
+
+    @classmethod
+    def of(cls, documents: Sequence[Document]) -> "Amount":
+        return cls(len(documents), count_labels(documents), sum(len(document.text) for document in documents))
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.articles + other.articles, self.labels + other.labels, self.characters + other.characters)
+
+
+def _tokens(recipe: Recipe, amount: Amount) -> float:
+    if recipe.reads == "one span":
+        return amount.labels * recipe.window * 0.9
+    if recipe.reads in TOKENS_PER_LABEL:
+        return amount.labels * min(TOKENS_PER_LABEL[recipe.reads], recipe.window)
+    tokens = amount.characters / CHARACTERS_PER_TOKEN
     if recipe.kind == "frozen":
-        fitting = fits * (SECONDS_PER_FIT + labels * SECONDS_PER_LABEL_FITTED)
-        return seconds + characters * reading / PASS_EFFICIENCY + fitting
-    return seconds + recipe.epochs * 3 * characters * reading / STEP_EFFICIENCY  # backward costs two forwards
+        return tokens
+    return tokens * SHARE_NEAR_SPANS * (recipe.window / recipe.stride if recipe.stride else 1)
+
+
+def prediction_seconds(recipe: Recipe, amount: Amount, gflops: float) -> float:
+    parameters = recipe.encoder_parameters + OVERHEAD_PARAMETERS if recipe.encoder else 0
+    return _tokens(recipe, amount) * 2 * parameters / 1000 / gflops / PASS_EFFICIENCY
+
+
+def training_steps(recipe: Recipe, amount: Amount) -> float:
+    examples = _tokens(recipe, amount) / recipe.window if recipe.reads == "all spans" else amount.labels
+    return recipe.epochs * examples / recipe.batch_size
+
+
+def training_seconds(recipe: Recipe, amount: Amount, gflops: float) -> float:
+    """For a frozen encoder, only the heads: its reading is `reading_seconds`."""
+    if recipe.kind == "frozen":
+        return 1 + amount.labels * SECONDS_PER_LABEL_FITTED
+    one_pass = prediction_seconds(recipe, amount, gflops)
+    if recipe.kind == "classic":
+        return 1 + one_pass
+    # Going backward costs twice as much as going forward.
+    return 1 + recipe.epochs * 3 * one_pass * PASS_EFFICIENCY / STEP_EFFICIENCY + one_pass * bool(recipe.minority)
+
+
+def reading_seconds(characters: int, gflops: float) -> float:
+    """For the frozen encoder that `quick` and the span finder share."""
+    return prediction_seconds(finder_recipe(), Amount(characters=characters), gflops)
+
+
+def finder_seconds(amount: Amount) -> float:
+    return amount.characters * SECONDS_PER_CHARACTER_FOUND
+
+
+def about(seconds: float) -> str:
+    if seconds < 45:
+        return "under a minute"
+    unit, size = ("minute", 60) if seconds < 5400 else ("hour", 3600) if seconds < 172_800 else ("day", 86_400)
+    count = round(seconds / size)
+    return f"about {count} {unit}{'s' if count > 1 else ''}"

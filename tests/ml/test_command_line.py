@@ -61,3 +61,13 @@ def test_scoring_needs_neither_torch_nor_django(data):
     code = "import sys; from ml.__main__ import main; main(); assert not {'torch', 'django'} & set(sys.modules)"
     command = [sys.executable, "-c", code, "score", "--task", "si", data / "si", data / "si", "--json"]
     assert json.loads(subprocess.check_output(command))["f1"] == 1
+
+
+def test_without_spans_it_finds_them_or_says_why_not(data, starter_model, capsys):
+    train = "--articles", data / "train-articles", "--labels", data / "train-task-flc-tc.labels"
+    run("train", "--recipe", "quick", *train, "--out", data / "model")
+    run("predict", "--model", data / "model", "--articles", data / "dev-articles", "--out", data / "out")
+    assert (data / "out").read_text() == (data / "dev-task-flc-tc.labels").read_text()
+    run("predict", "--model", "starter", "--articles", data / "dev-articles", "--out", data / "out")
+    assert (data / "out").read_text() == ""
+    assert "proposes no spans" in capsys.readouterr().err

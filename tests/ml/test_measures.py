@@ -70,3 +70,8 @@ def test_the_verdict(results, better, says):
     scores = comparison.summarise(results)
     assert scores["better"] is better
     assert says in comparison.verdict(scores)
+
+
+def test_calibration_error_weighs_each_bins_gap_by_its_size():
+    assert measures.calibration_error([(0.75, True)] * 3 + [(0.75, False)]) == 0
+    assert measures.calibration_error([(0.9, False), (0.2, True), (0.2, False)]) == pytest.approx((0.9 + 2 * 0.3) / 3)

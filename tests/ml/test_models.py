@@ -8,10 +8,10 @@ import torch
 from ml import comparison, measures, neural, ptc
 from ml.documents import Document, Label, Span
 from ml.errors import Refusal
-from ml.neural import miml
 from ml.neural.cache import TensorCache
 from ml.neural.encoder import Encoder
-from ml.neural.heads import TECHNIQUES, Heads
+from ml.neural.heads import Heads, targets_of
+from ml.neural.readings import readings
 from ml.recipes import load_recipe
 from tests import corpus
 
@@ -39,13 +39,13 @@ def model(request):
 
 
 def test_the_loss_is_the_papers():
-    heads = Heads(3, tree_weight=0.25)
+    heads = Heads(3, replace(load_recipe("hier-miml"), tree_weight=0.25))
     for parameter in heads.parameters():
         torch.nn.init.zeros_(parameter)
     log_probabilities = heads(torch.ones(1, 3))
-    assert log_probabilities.exp().sum(-1).flatten().tolist() == pytest.approx([1, 1])
+    assert log_probabilities[1].exp().sum().item() == pytest.approx(1)
     tree = (math.log(2) + math.log(3) + math.log(2) + math.log(4)) / 4  # the four questions on the way to Doubt
-    loss = heads.loss(log_probabilities, torch.tensor([TECHNIQUES.index("Doubt")]))
+    loss = heads.loss(log_probabilities, targets_of([["Doubt"]], heads.recipe))
     assert loss.item() == pytest.approx(0.75 * math.log(14) + 0.25 * tree)
 
 
@@ -82,7 +82,7 @@ def test_odd_spans_get_a_distribution_each(model, text, spans):
 
 
 def test_special_tokens_in_an_article_are_text(overfitted):
-    encoder = overfitted.network.encoder
+    encoder = overfitted.classifier.network.encoder
     assert not {encoder.tokenizer.sep_token_id, encoder.tokenizer.cls_token_id} & set(
         encoder.tokenize("[CLS] [SEP]").ids
     )
@@ -90,11 +90,11 @@ def test_special_tokens_in_an_article_are_text(overfitted):
 
 @pytest.mark.parametrize("name", ["hier-miml", "hier-miml-small"])
 def test_every_span_of_ptc_reaches_training(ptc_dir, overfitted, name):
-    network = miml.Network(overfitted.network.encoder, load_recipe(name))
+    encoder, recipe = overfitted.classifier.network.encoder, load_recipe(name)
     for document in ptc.read_split(ptc_dir, "train") + ptc.read_split(ptc_dir, "dev"):
-        readings = network.readings(document.text, document.spans, each_span_once=False)
-        assert {i for _, indices in readings for i in indices} == set(range(len(document.spans)))
-        assert all(len(reading.ids) + 2 <= network.recipe.window for reading, _ in readings)
+        windows = readings(encoder, recipe, document.text, document.spans, each_span_once=False)
+        assert {i for _, indices in windows for i in indices} == set(range(len(document.spans)))
+        assert all(len(reading.ids) + 2 <= recipe.window for reading, _ in windows)
 
 
 def test_quick_learns_what_the_starter_cannot_know(starter_model):
@@ -107,11 +107,11 @@ def test_quick_learns_what_the_starter_cannot_know(starter_model):
 def test_retraining_quick_encodes_only_new_articles(starter_model, monkeypatch):
     documents = [corpus.document(n) for n in range(200, 204)]
     neural.train(load_recipe("quick"), documents[:3])
-    monkeypatch.setattr("ml.neural.features._loaded", {})  # as in a new process
+    starter_model.classifier.encoder._states_of.cache_clear()  # as in a new process
     encoded, forward = [], Encoder.forward
     monkeypatch.setattr(Encoder, "forward", lambda self, windows: encoded.extend(windows) or forward(self, windows))
     neural.train(load_recipe("quick"), documents)
-    assert [list(ids) for ids in encoded] == [starter_model.encoder.encoder.tokenize(documents[3].text).ids]
+    assert [list(ids) for ids in encoded] == [starter_model.classifier.encoder.encoder.tokenize(documents[3].text).ids]
 
 
 def test_a_changed_encoder_is_noticed(starter_model, tmp_path):

@@ -1,0 +1,66 @@
+"""The state of a training run, written atomically so that it can go on after any interruption."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import nn
+from torch.optim import Optimizer
+
+from ml.documents import Document
+from ml.folders import data_folder, draft_of
+from ml.recipes import Recipe
+
+SECONDS_BETWEEN = 300
+KEPT = 2  # of abandoned runs; one of RoBERTa-large takes 4 GB
+
+
+class Checkpoint:
+    """Named after the recipe and the data, so the same training, asked for again, finds it."""
+
+    def __init__(self, recipe: Recipe, documents: Sequence[Document]) -> None:
+        identity = repr((recipe, [(document.hash, document.labels) for document in documents]))
+        self.path = data_folder() / "checkpoints" / f"{hashlib.sha256(identity.encode()).hexdigest()}.safetensors"
+        self._saved_at = time.monotonic()
+
+    def save_if_due(self, step: int, network: nn.Module, optimizer: Optimizer) -> None:
+        if time.monotonic() - self._saved_at < SECONDS_BETWEEN:
+            return
+        tensors = {"step": torch.tensor(step), "random": torch.get_rng_state()}
+        for name, parameter in network.named_parameters():
+            if parameter in optimizer.state:
+                state = {"weights": parameter.detach(), **optimizer.state[parameter]}
+                tensors |= {f"{name}/{part}": value for part, value in state.items()}
+        with draft_of(self.path) as draft:
+            save_file(tensors, draft)
+        for old in sorted(self.path.parent.glob("*.safetensors"), key=_written_at)[:-KEPT]:
+            old.unlink(missing_ok=True)
+        self._saved_at = time.monotonic()
+
+    @torch.no_grad()
+    def restore(self, network: nn.Module, optimizer: Optimizer) -> int:
+        """The number of steps done: 0 where there is no sound checkpoint."""
+        try:
+            tensors = load_file(self.path)
+        except (OSError, SafetensorError):
+            return 0
+        parameters = dict(network.named_parameters())
+        for key, value in tensors.items():
+            name, _, part = key.rpartition("/")
+            if part == "weights":
+                parameters[name].copy_(value)
+            elif name:
+                optimizer.state[parameters[name]][part] = value.to(parameters[name].device, copy=True)
+        torch.set_rng_state(tensors["random"].clone())
+        return int(tensors["step"])
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+
+def _written_at(path: Path) -> float:
+    return path.stat().st_mtime

@@ -1,0 +1,149 @@
+"""An encoder fine-tuned end to end under the heads: MIML, the single-instance baselines, and Solomon's."""
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from ml.documents import Document, Span
+from ml.neural.checkpoints import Checkpoint
+from ml.neural.device import best_device, mixed_precision
+from ml.neural.encoder import Encoder
+from ml.neural.heads import Heads, targets_of
+from ml.neural.readings import Reading, readings
+from ml.neural.training import fit
+from ml.progress import Progress
+from ml.recipes import Recipe
+
+CPU_TOKENS_AT_ONCE = 2048  # a CPU that runs out of memory gets no second try
+
+
+class Example(NamedTuple):
+    reading: Reading
+    targets: Tensor  # (spans, techniques)
+
+
+class Network(nn.Module):
+    def __init__(self, encoder: Encoder, recipe: Recipe) -> None:
+        super().__init__()
+        self.encoder = encoder
+        brackets = torch.tensor([encoder.tokenize(bracket).ids[-1] for bracket in (" [", " ]")])
+        markers = encoder.embed(brackets).detach().repeat(recipe.lanes, 1)  # <bop0>, <eop0>, <bop1>, …
+        self.markers = nn.Parameter(markers + 0.1 * markers.std() * torch.randn_like(markers))
+        self.dropout = nn.Dropout()
+        self.heads = Heads(encoder.width, recipe)
+        for module in self.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = recipe.dropout
+
+    def forward(self, batch: Sequence[Reading]) -> Tensor:
+        """The state that stands for each span: (spans, width)."""
+        with mixed_precision(self.markers.device):
+            states = self.encoder([reading.ids for reading in batch], self.markers)
+        rows = [row for row, reading in enumerate(batch) for _ in reading.positions]
+        spans: Tensor = self.dropout(states[rows, [at for reading in batch for at in reading.positions]])
+        return spans.float()
+
+    def own_weights(self) -> dict[str, Tensor]:
+        return {name: weights for name, weights in self.state_dict().items() if not name.startswith("encoder.")}
+
+
+class FineTuned:
+    fingerprint = ""  # the encoder's weights are saved with it
+
+    def __init__(self, network: Network, recipe: Recipe) -> None:
+        self.network, self.recipe = network.to(best_device()).eval(), recipe
+        self._read = lru_cache(maxsize=4096)(self._read_window)  # a new span changes only the windows near it
+
+    @classmethod
+    def untrained(cls, recipe: Recipe, progress: Progress) -> "FineTuned":
+        return cls(Network(Encoder.load(recipe.encoder, recipe.layers, progress), recipe), recipe)
+
+    @classmethod
+    def load(cls, folder: Path, recipe: Recipe, progress: Progress) -> "FineTuned":
+        network = Network(Encoder.load(str(folder / "encoder"), progress=progress), recipe)
+        saved = load_file(folder / "heads.safetensors")
+        network.load_state_dict(network.state_dict() | {name: saved[name] for name in network.own_weights()})
+        return cls(network, recipe)
+
+    def save(self, folder: Path) -> None:
+        self.network.encoder.save(folder / "encoder")
+        save_file(self.network.own_weights(), folder / "heads.safetensors")
+
+    def examples(self, document: Document) -> list[Example]:
+        targets = targets_of(document.techniques.values(), self.recipe)
+        windows = readings(self.network.encoder, self.recipe, document.text, document.spans, each_span_once=False)
+        return [Example(reading, targets[indices]) for reading, indices in windows]
+
+    def fit(self, documents: Sequence[Document], progress: Progress) -> None:
+        checkpoint = Checkpoint(self.recipe, documents)
+        self.fit_examples([example for d in documents for example in self.examples(d)], progress, checkpoint)
+        checkpoint.discard()
+
+    def fit_examples(self, examples: list[Example], progress: Progress, checkpoint: Checkpoint | None = None) -> None:
+        network, recipe, device = self.network, self.recipe, self.network.markers.device
+        network.encoder.transformer.get_input_embeddings().requires_grad_(not recipe.freeze_words)
+
+        def loss_of(batch: list[Example]) -> Tensor:
+            logits = network.heads(network([example.reading for example in batch]))
+            return network.heads.loss(logits, torch.cat([example.targets for example in batch]).to(device)).sum()
+
+        def length(example: Example) -> int:
+            return len(example.reading.ids)
+
+        fit(
+            network,
+            examples,
+            loss_of,
+            recipe,
+            progress,
+            pretrained=[*network.encoder.parameters(), network.markers],
+            length=length,
+            terms=lambda example: len(example.targets),
+            at_once=max(CPU_TOKENS_AT_ONCE // max(1, *map(length, examples)), 1) if device.type == "cpu" else None,
+            checkpoint=checkpoint,
+        )
+
+    def prepare(self, text: str) -> None:
+        """Nothing can be done ahead: what is marked is part of the input."""
+
+    def vectors(self, text: str, spans: Sequence[Span]) -> Tensor:
+        read = self._read_now if self.network.training else self._read
+        found: dict[int, Tensor] = {}
+        for reading, indices in readings(self.network.encoder, self.recipe, text, spans, each_span_once=True):
+            found.update(zip(indices, read(reading), strict=True))
+        return torch.stack([found[i] for i in range(len(spans))])
+
+    @torch.no_grad()
+    def distributions(self, vectors: Tensor) -> Tensor:
+        logits: Tensor = self.network.heads(vectors.to(self.network.markers.device))
+        return logits.softmax(-1).cpu()
+
+    @cached_property
+    def _serving(self) -> Network:
+        """A copy where quantising, which cannot be undone, makes it faster."""
+        if not (self.recipe.int8 and self.network.encoder.can_quantise):
+            return self.network
+        shared: dict[int, object] = {
+            id(part): part for part in (self.network.encoder.tokenizer, *self.network.parameters())
+        }
+        network = copy.deepcopy(self.network, shared)
+        network.encoder.quantise()
+        return network
+
+    @torch.no_grad()
+    def _read_window(self, reading: Reading) -> Tensor:
+        vectors: Tensor = self._serving([reading])
+        return vectors.cpu()
+
+    @torch.no_grad()
+    def _read_now(self, reading: Reading) -> Tensor:
+        """In the middle of training: by the weights as they stand, and remembering nothing."""
+        vectors: Tensor = self.network.eval()([reading])
+        self.network.train()
+        return vectors.cpu()

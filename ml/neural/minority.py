@@ -1,0 +1,58 @@
+"""Solomon's minority classifiers (Raj et al. 2020, section 2.3): one against each other technique."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+
+from ml.documents import Document, Span
+from ml.neural.heads import TECHNIQUES
+from ml.progress import Progress
+from ml.recipes import Recipe
+
+
+def labelled_vectors(
+    vectors_of: Callable[[str, Sequence[Span]], Tensor], documents: Sequence[Document], progress: Progress
+) -> tuple[Tensor, Tensor]:
+    """The vector of every label's span, and its technique's index."""
+    rows: list[Tensor] = []
+    targets: list[int] = []
+    for done, document in enumerate(documents, 1):
+        if document.labels:
+            vectors = vectors_of(document.text, document.spans)
+            for vector, techniques in zip(vectors, document.techniques.values(), strict=True):
+                rows += [vector] * len(techniques)
+                targets += map(TECHNIQUES.index, techniques)
+        progress("Reading the labelled spans", done, len(documents))
+    return torch.stack(rows), torch.tensor(targets)
+
+
+def fit_minority(recipe: Recipe, vectors: Tensor, targets: Tensor, progress: Progress) -> dict[str, Tensor]:
+    """For each minority technique, its logistic regressions, with the bias last: (others, width + 1).
+
+    A pair with no examples on one side gets no classifier.
+    """
+    weights = {}
+    for done, technique in enumerate(recipe.minority):
+        progress("Fitting the minority classifiers", done, len(recipe.minority))
+        own = vectors[targets == TECHNIQUES.index(technique)]
+        others = [vectors[targets == t] for t in targets.unique().tolist() if TECHNIQUES[t] != technique]
+        if len(own) and others:
+            weights[technique] = torch.stack([_one_versus_one(own, other) for other in others])
+    return weights
+
+
+def _one_versus_one(own: Tensor, other: Tensor) -> Tensor:
+    """Oversampled with replacement. A row drawn k times is one row of weight k."""
+    drawn = torch.randint(len(own), (max(len(other) - len(own), 0),))
+    counts = torch.cat([1 + drawn.bincount(minlength=len(own)), torch.ones(len(other))])
+    classes = [1] * len(own) + [0] * len(other)
+    fitted = LogisticRegression(max_iter=1000).fit(torch.cat([own, other]).numpy(), classes, counts.numpy())
+    return torch.tensor([*fitted.coef_[0], fitted.intercept_[0]], dtype=torch.float)
+
+
+def confidences(weights: dict[str, Tensor], vectors: Tensor) -> list[dict[str, float]]:
+    """A level-1 confidence is the mean of its level-2 probabilities."""
+    means = {t: (vectors @ w[:, :-1].T + w[:, -1]).sigmoid().mean(1).tolist() for t, w in weights.items()}
+    return [{technique: column[row] for technique, column in means.items()} for row in range(len(vectors))]

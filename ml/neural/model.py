@@ -1,0 +1,78 @@
+"""A model: a classifier of spans, Solomon's stages where its recipe has them, and a span finder."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from safetensors.torch import save_file
+from torch import Tensor
+
+from ml import stages
+from ml.documents import Document, Span
+from ml.manifest import Manifest
+from ml.neural.finder import Finder
+from ml.neural.heads import TECHNIQUES
+from ml.neural.minority import confidences
+from ml.progress import Progress
+from ml.proposals import Proposal
+from ml.stages import Evidence
+
+
+class Classifier(Protocol):
+    fingerprint: str  # of an encoder whose weights it relies on but does not save
+
+    def fit(self, documents: Sequence[Document], progress: Progress) -> None: ...
+
+    def save(self, folder: Path) -> None: ...
+
+    def prepare(self, text: str) -> None:
+        """Do ahead whatever does not depend on the spans."""
+
+    def vectors(self, text: str, spans: Sequence[Span]) -> Tensor:
+        """What it classifies each span by: (spans, width)."""
+
+    def distributions(self, vectors: Tensor) -> Tensor:
+        """Probabilities by the flat and by the tree classifiers: (2, spans, techniques)."""
+
+
+@dataclass
+class Model:
+    classifier: Classifier
+    manifest: Manifest
+    minority: dict[str, Tensor] = field(default_factory=dict)
+    finder: Callable[[], Finder] | None = None  # loaded when first asked for, as it may need a second encoder
+
+    def save(self, folder: Path) -> None:
+        self.classifier.save(folder)
+        if self.manifest.recipe.minority:
+            save_file(self.minority, folder / "minority.safetensors")
+        if self.finder:
+            self.finder().save(folder / "finder")
+        self.manifest.write(folder)
+
+    def prepare(self, text: str) -> None:
+        self.classifier.prepare(text)
+
+    def evidence(self, text: str, spans: Sequence[Span]) -> list[Evidence]:
+        """What each part of the model makes of each span."""
+        if not spans:
+            return []
+        vectors = self.classifier.vectors(text, spans)
+        flat, tree = (
+            [dict(zip(TECHNIQUES, row, strict=True)) for row in rows]
+            for rows in self.classifier.distributions(vectors).tolist()
+        )
+        matches = [stages.recurrence(text, span) if self.manifest.recipe.repetition else 0 for span in spans]
+        lengths = [span.end - span.start for span in spans]
+        return list(map(Evidence, flat, tree, confidences(self.minority, vectors), matches, lengths))
+
+    def predict(self, text: str, spans: Sequence[Span]) -> list[dict[str, float]]:
+        """The probability of every technique, for each of an article's spans."""
+        return [stages.decide(evidence, self.manifest.recipe) for evidence in self.evidence(text, spans)]
+
+    def propose(self, text: str) -> list[Proposal]:
+        """Spans for an unmarked article. Where the model has no finder, the manifest says why."""
+        found = self.finder().find(text) if self.finder else []
+        techniques = self.predict(text, [span for span, _ in found])
+        return [Proposal(span, confidence, p) for (span, confidence), p in zip(found, techniques, strict=True)]

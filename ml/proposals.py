@@ -1,0 +1,66 @@
+"""From each token's probability of being propaganda to spans that a person could have marked."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from ml.documents import Label, Span
+from ml.measures import ranked
+from ml.windows import Tokens
+
+THRESHOLD = 0.3
+LONGEST_GAP = 3  # tokens below the threshold that a span may bridge within a line
+LEAST_ARTICLES, LEAST_LABELS = 5, 30
+LOOSE = " \t\r\n\xa0.,:;"  # PTC's spans neither start nor end with these
+
+
+class Proposal(NamedTuple):
+    span: Span
+    confidence: float  # that it is propaganda at all
+    techniques: dict[str, float]  # from which the path through the tree follows
+
+    @property
+    def label(self) -> Label:
+        return Label(*self.span, ranked(self.techniques)[0])
+
+
+def why_no_finder(articles: int, labels: int) -> str:
+    """Empty where there is enough to learn from. `articles` counts those with labels."""
+    if articles >= LEAST_ARTICLES and labels >= LEAST_LABELS:
+        return ""
+    return (
+        f"This model proposes no spans: that takes {LEAST_LABELS} labels in {LEAST_ARTICLES} settled articles "
+        f"to learn from, and it had {labels} in {articles}."
+    )
+
+
+def decode(
+    text: str, tokens: Tokens, chances: Sequence[float], threshold: float = THRESHOLD, gap: int = LONGEST_GAP
+) -> list[tuple[Span, float]]:
+    """Spans of whole words, each with its tokens' mean probability."""
+    found: list[tuple[Span, float]] = []
+    for run in _runs(text, tokens, chances, threshold, gap):
+        start, end = tokens.starts[run[0]], tokens.ends[run[-1]]
+        passage = text[start:end]
+        start, end = end - len(passage.lstrip(LOOSE)), start + len(passage.rstrip(LOOSE))
+        if any(character.isalnum() for character in passage):
+            while start > 0 and text[start].isalnum() and text[start - 1].isalnum():
+                start -= 1
+            while end < len(text) and text[end - 1].isalnum() and text[end].isalnum():
+                end += 1
+            if found and start < found[-1][0].end:  # two runs in one word
+                start = found.pop()[0].start
+            found.append((Span(start, end), fmean(chances[run[0] : run[-1] + 1])))
+    return found
+
+
+def _runs(text: str, tokens: Tokens, chances: Sequence[float], threshold: float, gap: int) -> Iterator[list[int]]:
+    run: list[int] = []
+    for at, chance in enumerate(chances):
+        if chance >= threshold and text[tokens.starts[at] : tokens.ends[at]].strip():
+            if run and (at - run[-1] > gap + 1 or "\n" in text[tokens.ends[run[-1]] : tokens.starts[at]]):
+                yield run
+                run = []
+            run.append(at)
+    if run:
+        yield run

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from ml import neural
+from ml.errors import Refusal
+from ml.folders import data_folder
+from ml.neural import checkpoints
+from ml.neural.fine_tuned import Network
+from ml.recipes import load_recipe
+from tests import corpus
+
+DOCUMENTS = [corpus.document(n) for n in range(3)]
+RECIPE = replace(load_recipe("hier-miml-small"), layers=1, window=32, epochs=2, learning_rate=1e-3)
+
+
+def weights(recipe=RECIPE, **options):
+    network = neural.train(recipe, DOCUMENTS, **options).classifier.network
+    return torch.cat([network.markers.flatten(), network.heads.flat.weight.flatten()]).detach()
+
+
+def out_of_memory_above(monkeypatch, most):
+    forward = Network.forward
+
+    def limited(self, batch):
+        if len(batch) > most:
+            raise torch.OutOfMemoryError
+        return forward(self, batch)
+
+    monkeypatch.setattr(Network, "forward", limited)
+
+
+def test_after_running_out_of_memory_the_batch_goes_in_parts_to_the_same_result(monkeypatch):
+    recipe = replace(RECIPE, dropout=0)
+    whole = weights(recipe)
+    out_of_memory_above(monkeypatch, 1)
+    assert torch.allclose(weights(recipe), whole, atol=1e-4)
+
+
+def test_memory_too_small_for_one_window_is_explained(monkeypatch):
+    out_of_memory_above(monkeypatch, 0)
+    with pytest.raises(Refusal, match="too little memory"):
+        weights()
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_an_interrupted_training_resumes_to_the_same_weights(monkeypatch, damaged):
+    unbroken, steps = weights(), []
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
+
+    def interrupt(stage, done=0, total=0, loss=None):
+        if loss is not None and done == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        weights(progress=interrupt)
+    (checkpoint,) = (data_folder() / "checkpoints").iterdir()
+    if damaged:
+        checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
+    resumed = weights(progress=lambda stage, done=0, total=0, loss=None: loss is not None and steps.append(done))
+    assert steps[0] == (1 if damaged else 3)
+    assert torch.equal(resumed, unbroken)
+    assert not checkpoint.exists()
