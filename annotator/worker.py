@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from annotator import runner
 from annotator.models import Article, Assignment, Job, ModelVersion, Project, Worker
-from annotator.services import imports, snapshots, suggestions, training, versions
+from annotator.services import imports, jobs, snapshots, suggestions, training, versions
 from ml import comparison
 from ml.documents import Document, count_labels, read_snapshot
 from ml.errors import Refusal
@@ -78,7 +78,9 @@ def _make_starter(job: Job, progress: Progress) -> None:
 def _train(job: Job, progress: Progress) -> None:
     project = Project.objects.get(jobs=job)
     progress("Freezing a snapshot")
-    snapshot = snapshots.freeze(project)
+    # A second attempt trains on the first one's snapshot, so that it can resume from its checkpoint.
+    snapshot = project.snapshots.filter(pk=job.params.get("snapshot", 0)).first() or snapshots.freeze(project)
+    jobs.held(job).update(params={"snapshot": snapshot.pk})
     if not snapshot.labels:
         raise Refusal(training.nothing_to_learn())
     documents: dict[str, list[Document]] = {comparison.TRAIN: [], comparison.OWN: [], comparison.REFERENCE: []}
@@ -93,7 +95,7 @@ def _train(job: Job, progress: Progress) -> None:
     version.compared_with = versions.active_version(project)
 
     def refit(subset: Sequence[Document]) -> "Model":
-        return neural.train(recipe if count_labels(subset) else load_recipe(STARTER), subset)
+        return neural.train(recipe if count_labels(subset) else load_recipe(STARTER), subset, with_finder=False)
 
     try:
         if version.compared_with is None:

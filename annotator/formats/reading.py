@@ -30,6 +30,8 @@ def read_upload(upload: Upload, progress: Progress) -> Iterator[Incoming | Probl
         progress("Importing", done, total)
         if isinstance(entry, Problem):
             yield entry
+        elif entry.path in corpus.spans_only:
+            yield Problem(str(entry.path), "it lists spans without techniques", refused=not corpus.has_labels)
         elif not corpus.is_labels(entry.path):
             try:
                 yield _read(entry, corpus)
@@ -41,8 +43,6 @@ def _read(entry: Entry, corpus: Corpus) -> Incoming | Problem:
     name, suffix = str(entry.path), entry.path.suffix.lower()
     if corpus.holds(entry.path):
         return corpus.read(entry, MAX_ARTICLE_BYTES)
-    if suffix == ".labels":
-        return Problem(name, "it lists spans without techniques", refused=not corpus.has_labels)
     if corpus.has_labels and (suffix == ".out" or entry.path.stem.lower() in ("readme", "license", "licence")):
         return Problem(name, "it is part of the corpus, but not an article", refused=False)
     if suffix == ".txt":

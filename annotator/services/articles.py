@@ -1,10 +1,15 @@
 """An article's standing, the order of work, and removal."""
 
+from datetime import timedelta
+
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 
 from annotator.models import Article, Assignment, Project, Suggestion, User
 from ml.errors import Refusal
+
+READING_TIME = timedelta(minutes=30)
 
 
 def refresh_status(article: Article) -> None:
@@ -28,11 +33,17 @@ def own_assignment(*, article: Article, user: User) -> Assignment:
 
 
 def next_article(*, project: Project, user: User, after: int = 0) -> Article | None:
-    """The next by arrival that nobody has started, or that this person left unfinished."""
+    """The next by arrival that nobody has started, or that this person left unfinished.
+
+    One that somebody else has just opened comes last.
+    """
     unfinished = user.assignments.filter(status=Assignment.Status.OPEN, revision__gt=0).values("article")
     waiting = Q(status=Article.Status.NEW) | Q(pk__in=unfinished)
     articles = project.articles.current().filter(waiting).defer("text").order_by("pk")
-    return articles.filter(pk__gt=after).first() or articles.filter(pk__lt=after).first()
+    opened = Assignment.objects.filter(article=OuterRef("pk"), created_at__gt=timezone.now() - READING_TIME)
+    free = articles.filter(~Exists(opened.exclude(user=user)) | Q(pk__in=unfinished))
+    choices = (pool.filter(side).first() for pool in (free, articles) for side in (Q(pk__gt=after), Q(pk__lt=after)))
+    return next(filter(None, choices), None)
 
 
 def set_archived(*, article: Article, archived: bool) -> None:

@@ -116,6 +116,10 @@ def label_span(
         outdated, same = change.on(span), change.on(span).filter(kind=decision)
     else:
         answers = walk.answers_to(decision, direct=direct)
+        if replaced := change.on(span).filter(technique=replaces).exclude(technique="").first():
+            # Above the answer that was changed, the earlier ones stand as they were given.
+            earlier = {answer["answer"]: answer for answer in replaced.answers}
+            answers = [a if a["answer"] in walk.given else earlier.get(a["answer"], a) for a in answers]
         row = change.row(span, Annotation.Kind.LABEL, technique=decision, answers=answers)
         outdated = change.on(span).filter(technique__in=["", replaces, decision])
         same = outdated.filter(technique=decision)

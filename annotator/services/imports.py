@@ -33,6 +33,7 @@ class Report:
     imported: int = 0
     known: int = 0
     labels: int = 0
+    clean: int = 0  # articles whose gold says that they hold no propaganda
     skipped: int = 0
     refused: int = 0
     problems: list[dict[str, object]] = field(default_factory=list)
@@ -138,13 +139,17 @@ def _store(job: Job, incoming: Incoming, report: Report) -> None:
             text=text,
         )
         report.imported += 1
-    elif article.archived:
+    elif article.archived and not article.sources.exists():  # it was taken back
         articles.set_archived(article=article, archived=False)
         report.imported += 1
     else:
         report.known += 1
 
+    if incoming.split and incoming.split != article.split == _split_from(hash):  # a corpus's own split wins
+        article.split = incoming.split
+        article.save(update_fields=["split"])
     if incoming.labels is not None:
+        report.clean += not incoming.labels
         gold = Assignment.objects.get_or_create(article=article, is_gold=True)[0]
         # A label that came before and was corrected since must not come back.
         labels = set(incoming.labels) - _labels_from(article.sources.all())
@@ -185,7 +190,7 @@ def take_back(*, job: Job, user: User) -> tuple[int, int]:
                 _withdraw(job, article, user)
                 if not article.sources.exists():
                     articles.set_archived(article=article, archived=True)
-                    if _worked_on(article.assignments.all()):
+                    if _worked_on(article):
                         archived += 1
                     else:
                         articles.purge(article=article)
@@ -197,17 +202,21 @@ def take_back(*, job: Job, user: User) -> tuple[int, int]:
 
 def _withdraw(job: Job, article: Article, user: User) -> None:
     brought = _labels_from(article.sources.filter(upload=job))
+    was_labelled = article.sources.filter(upload=job, labels__isnull=False).exists()
     article.sources.filter(upload=job).delete()
     gold = article.assignments.filter(is_gold=True).first()
     if gold is None:
         return
-    if article.sources.filter(labels__isnull=False).exists() or _worked_on([gold]):
-        editing.take_back_labels(editing.Change(gold, user), labels=brought - _labels_from(article.sources.all()))
-    else:  # an empty gold would claim that the article holds no propaganda
-        articles.purge_assignment(gold)
-        articles.refresh_status(article)
+    editing.take_back_labels(editing.Change(gold, user), labels=brought - _labels_from(article.sources.all()))
+    # What is left without an import behind it must not pass for all of the article's labels.
+    if was_labelled and not article.sources.filter(labels__isnull=False).exists():
+        if gold.annotations.filter(author__isnull=False).exists():
+            editing.reopen(editing.Change(gold, user))
+        else:
+            articles.purge_assignment(gold)
+            articles.refresh_status(article)
 
 
-def _worked_on(assignments: Iterable[Assignment]) -> bool:
-    edits = Edit.objects.filter(assignment__in=assignments)
+def _worked_on(article: Article) -> bool:
+    edits = Edit.objects.filter(assignment__article=article)
     return edits.exclude(kind__in=[Edit.Kind.IMPORT, Edit.Kind.TAKE_BACK]).exists()

@@ -60,4 +60,5 @@ def freeze(project: Project) -> Snapshot:
 def _document(article: Article, rows: list[Annotation]) -> Document:
     labels = tuple(row.label for row in rows if row.kind == Annotation.Kind.LABEL)
     negatives = tuple(row.span for row in rows if row.kind == Annotation.Kind.NONE)
-    return Document(article.public_id, article.text, labels, negatives)
+    unjudged = tuple(row.span for row in rows if row.kind == Annotation.Kind.UNJUDGEABLE)
+    return Document(article.public_id, article.text, labels, negatives, unjudged)

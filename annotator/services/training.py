@@ -5,35 +5,31 @@ from dataclasses import dataclass
 from django.db import IntegrityError, transaction
 from django.db.models import Count, QuerySet, Sum
 
-from annotator.models import Annotation, Article, Job, ModelVersion, Project, User, Worker
+from annotator.models import Annotation, Article, Job, ModelVersion, Project, Snapshot, User, Worker
 from annotator.services import jobs, snapshots, versions
 from ml import comparison
 from ml.comparison import OWN, REFERENCE, TRAIN
 from ml.errors import Refusal
-from ml.recipes import STARTER, Recipe, load_recipe, recipe_names
-from ml.recipes.cost import training_seconds
+from ml.recipes import STARTER, Recipe, cost, load_recipe, recipe_names
+from ml.recipes.cost import Amount
 from ml.taxonomy import TAXONOMY
 from propaganda_app.celery import BACKGROUND
 
+MAIN_RECIPES = ("quick", "hier-miml-small", "hier-miml")  # the page folds the others away
 
-def trainable_recipes() -> list[str]:
-    return [name for name in recipe_names() if name != STARTER]
+
+def trainable_recipes() -> list[Recipe]:
+    recipes = map(load_recipe, dict.fromkeys([*MAIN_RECIPES, *recipe_names()]))
+    return [recipe for recipe in recipes if recipe.servable and recipe.name != STARTER]
 
 
 def default_recipe(device: str) -> str:
     return "hier-miml" if device == "cuda" else "quick"
 
 
-@dataclass(frozen=True)
-class Part:
-    articles: int
-    labels: int
-    characters: int
-
-    @classmethod
-    def of(cls, articles: QuerySet[Article]) -> "Part":
-        totals = articles.aggregate(count=Count("pk"), characters=Sum("length", default=0))
-        return cls(totals["count"], _labels_in(articles).count(), totals["characters"])
+def _amount(articles: QuerySet[Article]) -> Amount:
+    totals = articles.aggregate(count=Count("pk"), characters=Sum("length", default=0))
+    return Amount(totals["count"], _labels_in(articles).count(), totals["characters"])
 
 
 def _labels_in(articles: QuerySet[Article]) -> QuerySet[Annotation]:
@@ -50,38 +46,31 @@ class Option:
 
 @dataclass(frozen=True)
 class Plan:
-    own: Part
-    borrowed: Part
+    own: Amount
+    borrowed: Amount
     held_out: int  # settled articles of the project that are not trained on
     missing: list[str]  # techniques without a label
     options: list[Option]
+    other_options: list[Option]
     obstacle: str
 
 
 def plan(project: Project) -> Plan:
     roles = snapshots.articles_by_role(project)
-    own, borrowed = Part.of(roles[TRAIN].filter(project=project)), Part.of(roles[TRAIN].exclude(project=project))
-    own_dev, reference_dev = Part.of(roles[OWN]), Part.of(roles[REFERENCE])
+    own, borrowed = _amount(roles[TRAIN].filter(project=project)), _amount(roles[TRAIN].exclude(project=project))
+    tests = {OWN: _amount(roles[OWN]), REFERENCE: _amount(roles[REFERENCE])}
     present = set(_labels_in(roles[TRAIN]).order_by().values_list("technique", flat=True).distinct())
     worker = Worker.objects.alive(BACKGROUND).exclude(gflops=None).order_by("gflops").last()
+    last = project.snapshots.filter(versions__isnull=False).order_by("pk").last()
 
     options = []
-    for recipe in map(load_recipe, trainable_recipes()):
-        frozen = recipe.kind == "frozen"
-        method = comparison.choose_method(own_dev.articles, own_dev.labels, reference_dev.articles, can_refit=frozen)
-        test = {OWN: own_dev, REFERENCE: reference_dev}.get(method)
-        seconds = None
-        if worker and worker.gflops:
-            last = project.versions.filter(recipe=recipe.name).exclude(snapshot=None).first() if frozen else None
-            characters = own.characters + borrowed.characters
-            seconds = training_seconds(
-                recipe,
-                characters=max(characters - _characters_of(last), 0),
-                held_out_characters=test.characters if test and not last else 0,
-                labels=own.labels + borrowed.labels,
-                fits=1 if test else 1 + comparison.FOLDS,
-                gflops=worker.gflops,
-            )
+    for recipe in trainable_recipes():
+        can_refit = recipe.kind == "frozen"
+        method = comparison.choose_method(
+            tests[OWN].articles, tests[OWN].labels, tests[REFERENCE].articles, can_refit=can_refit
+        )
+        test = tests.get(method)
+        seconds = _seconds(recipe, own + borrowed, test, last, worker.gflops) if worker and worker.gflops else None
         is_default = recipe.name == default_recipe(worker.device if worker else "")
         options.append(Option(recipe, seconds, "" if test and not test.articles else method, is_default))
 
@@ -91,13 +80,18 @@ def plan(project: Project) -> Plan:
         borrowed=borrowed,
         held_out=held_out,
         missing=[technique for technique in TAXONOMY.techniques if technique not in present],
-        options=sorted(options, key=lambda option: (not option.is_default, option.recipe.encoder_parameters)),
+        options=options[: len(MAIN_RECIPES)],
+        other_options=options[len(MAIN_RECIPES) :],
         obstacle="" if present else nothing_to_learn(held_out),
     )
 
 
-def _characters_of(version: ModelVersion | None) -> int:
-    return version.snapshot.characters if version and version.snapshot else 0
+def _seconds(recipe: Recipe, train: Amount, test: Amount | None, last: Snapshot | None, gflops: float) -> float:
+    """Without a `test` set it is cross-validated. What the `last` training read need not be encoded again."""
+    unread = max(train.characters - last.characters, 0) if last else (train + (test or Amount())).characters
+    fitting = cost.training_seconds(recipe, train, gflops) * (1 if test else 1 + comparison.FOLDS)
+    scoring = cost.prediction_seconds(recipe, test, gflops) if test and recipe.kind != "frozen" else 0
+    return cost.reading_seconds(unread, gflops) + cost.finder_seconds(train) + fitting + scoring
 
 
 def nothing_to_learn(held_out: int = 0) -> str:
@@ -110,8 +104,10 @@ def nothing_to_learn(held_out: int = 0) -> str:
 
 
 def start_training(*, project: Project, user: User | None, recipe: str, send: bool = True) -> Job:
-    if recipe not in trainable_recipes():
-        raise Refusal(f"There is no recipe “{recipe}” to train. Choose from: {', '.join(trainable_recipes())}.")
+    if recipe == STARTER or not load_recipe(recipe).servable:
+        raise Refusal(
+            f"{recipe} cannot be retrained here. Choose from {', '.join(r.name for r in trainable_recipes())}."
+        )
     if obstacle := plan(project).obstacle:
         raise Refusal(obstacle)
     try:

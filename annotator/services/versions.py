@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from annotator.models import Activation, Job, ModelVersion, Project, User
 from annotator.services import jobs
+from ml.errors import Refusal
 from ml.folders import new_folder
 from ml.manifest import Manifest
 from ml.taxonomy import TAXONOMY
@@ -63,7 +64,8 @@ def add_version(version: ModelVersion) -> ModelVersion:
 
 def install(*, project: Project, folder: Path) -> ModelVersion:
     """Copy in a model that `python -m ml train` made."""
-    Manifest.read(folder)
+    if not (recipe := Manifest.read(folder).recipe).servable:
+        raise Refusal(f"{recipe.name} is for comparison only, and cannot be served.")
     version = draft_version(project, verdict="It was trained outside the application, and has not been compared.")
     with new_folder(version.folder) as draft:
         shutil.copytree(folder, draft, dirs_exist_ok=True)
@@ -73,3 +75,10 @@ def install(*, project: Project, folder: Path) -> ModelVersion:
 def activate(*, project: Project, version: ModelVersion, user: User | None) -> None:
     Manifest.read(version.folder)
     Activation.objects.create(project=project, version=version, user=user)
+
+
+def why_no_finder(version: ModelVersion) -> str:
+    try:
+        return Manifest.read(version.folder).no_finder
+    except Refusal as refusal:
+        return str(refusal)

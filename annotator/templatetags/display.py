@@ -6,9 +6,11 @@ from django import template
 
 from annotator import access
 from annotator.models import Project, Role
+from ml.recipes import cost
 from ml.taxonomy import TAXONOMY, Technique
 
 register = template.Library()
+register.filter("about", cost.about)
 
 
 @register.filter
@@ -32,15 +34,6 @@ def percent(share: float) -> str:
 @register.filter
 def points(share: float) -> str:
     return f"{100 * share:.1f}"
-
-
-@register.filter
-def about(seconds: float) -> str:
-    if seconds < 45:
-        return "under a minute"
-    unit, size = ("minute", 60) if seconds < 5400 else ("hour", 3600) if seconds < 172_800 else ("day", 86_400)
-    count = round(seconds / size)
-    return f"about {count} {unit}{'s' if count > 1 else ''}"
 
 
 @register.inclusion_tag("navigation.html", takes_context=True)

@@ -37,6 +37,7 @@ def editor(request: Request, pk: int) -> HttpResponse:
         suggestions.look_ahead(assignment, following)
     context |= {
         "project": article.project,
+        "whose": "mine" if assignment.user_id == request.user.pk else assignment.pk,
         "source": article.sources.first(),
         "others": [work for work in visible if work.user_id != request.user.pk],
         "is_reviewer": access.has_role(request.user, article.project, Role.REVIEWER),

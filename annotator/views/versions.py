@@ -43,6 +43,7 @@ def version_detail(request: Request, pk: int, version: int) -> HttpResponse:
         "project": project,
         "version": found,
         "active": versions.active_version(project),
+        "no_finder": versions.why_no_finder(found),
         "curve": loss_curve(found.job.losses) if found.job else None,
     }
     return render(request, "models/version.html", context)

@@ -123,3 +123,14 @@ def test_the_next_article_is_not_one_that_another_has_started(project, work, ann
     assert articles.next_article(project=project, user=annotator, after=second.pk) == work.article
     editing.submit(change(work))
     assert articles.next_article(project=project, user=annotator, after=second.pk) is None
+
+
+def test_two_people_who_ask_in_turn_get_different_articles(project, work, teammate):
+    second = imports.add_pasted(project=project, user=teammate, text="Second", metadata={})[0]
+    assert articles.next_article(project=project, user=teammate) == second
+
+
+def test_changing_the_last_answer_keeps_the_origin_of_those_above(work):
+    label(work, "vile", "Doubt", given=["target", "purpose", "pushes", "Doubt"])
+    label(work, "vile", "Slogans", given=["Slogans"], replaces="Doubt")
+    assert [answer["origin"] for answer in work.annotations.live().get().answers] == ["person"] * 4

@@ -11,7 +11,7 @@ from annotator.models import Annotation, Article, Edit, Project
 from annotator.services import articles, editing, exports, imports
 from annotator.uploads import uploads_folder
 from tests import corpus
-from tests.annotator.conftest import change, import_paths, label, run_queued, state
+from tests.annotator.conftest import at, change, import_paths, label, run_queued, state
 
 INPUTS = Path(__file__).parent.parent / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))
@@ -184,3 +184,67 @@ def test_the_split_follows_from_the_text(project, annotator):
         imports.add_pasted(project=project, user=annotator, text=f"Article {n}", metadata={})
     counts = [Article.objects.filter(split=split).count() for split in ("train", "dev", "test")]
     assert counts == pytest.approx([160, 20, 20], abs=12)
+
+
+def loose(folder, **files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["article1.task-flc-tc.labels", "article1.labels.txt"])
+def test_one_articles_labels_say_nothing_of_its_neighbours(project, tmp_path, name):
+    loose(tmp_path, **{"article1.txt": b"A vile plan", "article2.txt": b"Other", name: b"1\tDoubt\t2\t6\n"})
+    import_paths(project, tmp_path)
+    assert set(Article.objects.values_list("public_id", "status")) == {("1", "gold"), ("2", "new")}
+
+
+def test_the_split_is_found_in_other_layouts_and_wins_over_the_hash(project, tmp_path):
+    files = {"dev/article1.txt": b"A vile plan", "dev.labels": b"1\tDoubt\t2\t6\n", "dev-si (1).labels": b"1\t2\t6\n"}
+    import_paths(project, loose(tmp_path, **files) / "dev" / "article1.txt")
+    assert Article.objects.get().split == "train"
+    assert import_paths(project, tmp_path).report["refused"] == 0
+    assert Article.objects.values_list("split", "status").get() == ("dev", "gold")
+
+
+def test_articles_whose_line_ends_were_converted_are_refused(project, data):
+    path = data / "dev-articles" / "article3.txt"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert "article3.txt: its labels fit it only without its Windows line ends" in causes(import_paths(project, data))
+
+
+def test_ordinary_files_with_ptcs_names_are_plain_text(project, tmp_path):
+    import_paths(project, loose(tmp_path, **{"news-articles/article1.txt": "One\r\nTwo".encode("utf-16")}))
+    assert Article.objects.get().text == "One\nTwo"
+
+
+@pytest.mark.parametrize("text", ["naïve", "Malmö riots spread…", "Déjà vu à Paris", "A “vile” plan"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+def test_short_texts_are_read_rightly_or_refused(project, tmp_path, text, encoding):
+    job = import_paths(project, loose(tmp_path, **{"short.txt": text.encode(encoding)}))
+    if encoding == "cp1252" and "vile" not in text:
+        assert "its encoding is unclear" in causes(job)
+    else:
+        assert Article.objects.get().text == text
+
+
+def test_importing_again_leaves_an_archived_article_archived(project, data):
+    import_paths(project, data)
+    articles.set_archived(article=Article.objects.get(public_id="1"), archived=True)
+    import_paths(project, data)
+    assert Article.objects.get(public_id="1").archived
+
+
+@pytest.mark.parametrize("corrected", [False, True])
+def test_what_is_left_of_a_gold_that_was_taken_back_settles_nothing(project, data, reviewer, corrected):
+    import_paths(project, data / "dev-articles")
+    job = import_paths(project, data)
+    gold = Article.objects.get(public_id="3").settled
+    editing.reopen(editing.Change(gold, reviewer))
+    if corrected:
+        editing.label_span(editing.Change(gold, reviewer), **at(gold, "Council"), decision="Doubt")
+    editing.submit(editing.Change(gold, reviewer))
+    imports.take_back(job=job, user=reviewer)
+    assert Article.objects.get().settled is None
+    assert Annotation.objects.live().count() == corrected

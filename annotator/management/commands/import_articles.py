@@ -30,5 +30,9 @@ class Command(ProjectCommand):
             f"“{target}”: {report.imported} articles and {report.labels} labels imported, "
             f"{report.known} articles there already, {report.skipped} files skipped, {report.refused} refused."
         )
+        if report.clean:
+            self.stdout.write(
+                f"The labels files list nothing for {report.clean}, which count as holding no propaganda."
+            )
         if job.state != Job.State.DONE or report.refused:
             raise CommandError(job.error or "Not everything was imported.")

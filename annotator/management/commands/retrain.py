@@ -6,6 +6,7 @@ from annotator import worker
 from annotator.management.base import ProjectCommand
 from annotator.models import Job
 from annotator.services import training, versions
+from ml.manifest import Manifest
 from ml.taxonomy import TAXONOMY
 
 
@@ -14,9 +15,7 @@ class Command(ProjectCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument(
-            "--recipe", choices=training.trainable_recipes(), help="default: hier-miml on a GPU, else quick"
-        )
+        parser.add_argument("--recipe", metavar="NAME", help="default: hier-miml on a GPU, else quick")
 
     def handle(self, *, recipe: str | None, project: str | None, **options: Any) -> None:
         target = self.project(project)
@@ -39,4 +38,6 @@ class Command(ProjectCommand):
                 f"Micro-F1 {100 * scores['new']['f1']:.1f}, against {100 * scores['active']['f1']:.1f} for "
                 f"{version.compared_with}, on {scores['labels']} held-out labels ({scores['method']})."
             )
+        if no_finder := Manifest.read(version.folder).no_finder:
+            self.stdout.write(no_finder)
         self.stdout.write(f"{version.verdict} Active now: {versions.active_version(target)}.")

@@ -66,16 +66,21 @@ function setSaved(state) {
 let queue = Promise.resolve();
 let waiting = 0;
 let turn = 0;
+let stalled = false; // on a request that the server has not answered
 
 function act(action) {
   waiting++;
   turn++;
+  if (stalled) setSaved("unsaved");
   queue = queue.then(action).catch(reportError).then(() => {
+    stalled = false;
     if (--waiting === 0) awaitModel();
   });
 }
 
 function explainTrouble(signedOut) {
+  stalled = true;
+  if (waiting > 1 || $("#saved").dataset.state === "saving") setSaved("unsaved");
   if (signedOut) say("You are signed out. Keep this page open, and it will catch up.", "Sign in, in a new tab");
   else say("The server is not answering. Keep this page open, and it will catch up.");
 }
@@ -84,6 +89,7 @@ async function get(query) {
   const response = await server.read(panelUrl, query, explainTrouble);
   if (response.status !== 200) return say("This article is no longer available.");
   $("#notices").replaceChildren();
+  if (stalled && waiting > 1) setSaved("saved"); // what waits behind this says so itself if it is a change
   show(response.html);
 }
 
@@ -91,10 +97,7 @@ async function post(query, mark) {
   const fields = new URLSearchParams(query);
   if (fields.has("start")) fields.set("quote", text.quote({ start: Number(fields.get("start")), end: Number(fields.get("end")) }));
   setSaved("saving");
-  const response = await server.write(editUrl, fields, (signedOut) => {
-    setSaved("unsaved");
-    explainTrouble(signedOut);
-  });
+  const response = await server.write(editUrl, fields, explainTrouble);
   marking.delete(mark);
   if (![200, 409].includes(response.status)) {
     setSaved("unsaved");
@@ -116,22 +119,36 @@ function press(button) {
   return get("span" in button.dataset ? queryOf(spanOf(button)) : button.dataset.get);
 }
 
+const READING_TIME = 600; // ms
+const REACTION_TIME = 300;
+let overtaken;
 let pointerIsDown = false;
 
 /** Ask for the panel again while it waits for the model: at once at first, then ever more slowly. */
 async function awaitModel() {
   const began = ++turn;
+  const since = performance.now();
   for (let wait = 20; began === turn && $(".panel[data-waiting]"); wait = Math.min(wait * 1.15, 1500)) {
     await new Promise((resolve) => setTimeout(resolve, wait));
     if (began !== turn) return;
     const response = await server.peek(panelUrl, $(".panel").dataset.query ?? "");
     // Swapping under a pressed mouse button would swallow the click.
-    if (began === turn && response.status === 200 && response.html !== shownHtml && !pointerIsDown) show(response.html);
+    if (began === turn && response.status === 200 && response.html !== shownHtml && !pointerIsDown) {
+      const now = performance.now();
+      if (now - since > READING_TIME) overtaken = { panel: $(".panel"), until: now + REACTION_TIME, turn };
+      show(response.html);
+    }
   }
 }
 
+/** A number pressed just as a late suggestion moved the focus was meant for the question that had been read. */
+function panelFor(key) {
+  const isLate = /^[1-9]$/.test(key) && overtaken?.turn === turn && performance.now() < overtaken.until;
+  return isLate ? overtaken.panel : $("#editor");
+}
+
 function guardUnsaved(event) {
-  if (waiting && $("#saved").dataset.state !== "saved") event.preventDefault();
+  if (waiting && (marking.size || $("#saved").dataset.state !== "saved")) event.preventDefault();
 }
 
 // The mouse
@@ -187,7 +204,8 @@ $("#editor").addEventListener("click", (event) => {
   if (!button) return;
   // Enter belongs to the suggestion, so a click must not leave the focus on a button.
   if (event.detail) $("#reader").focus({ preventScroll: true });
-  if (event.detail < 2) act(() => press(button));
+  // The second half of a double click would land on whatever the first put there.
+  if (event.detail < 2 || button.matches("#undo, #redo")) act(() => press(button));
 });
 
 function hover(span) {
@@ -225,7 +243,8 @@ document.addEventListener("keydown", (event) => {
   const moves = key === "[" || key === "]";
   if (event.repeat && !moves) return; // a key held down must not accept one suggestion after another
   resolvePendingWord(true);
-  act(() => (moves ? step(key === "]" ? 1 : -1) : press($(`#editor [data-key="${CSS.escape(key)}"]`))));
+  const scope = panelFor(key);
+  act(() => (moves ? step(key === "]" ? 1 : -1) : press(scope.querySelector(`[data-key="${CSS.escape(key)}"]`))));
 });
 
 addEventListener("beforeunload", guardUnsaved);
