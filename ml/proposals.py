@@ -8,8 +8,9 @@ from ml.documents import Label, Span
 from ml.measures import ranked
 from ml.windows import Tokens
 
-THRESHOLD = 0.3
-LONGEST_GAP = 3  # tokens below the threshold that a span may bridge within a line
+THRESHOLD = 0.25  # for a token to be part of a span
+LEAST_PEAK = 0.35  # for the surest token of each
+LONGEST_GAP = 5  # tokens below the threshold that a span may bridge within a line
 LEAST_ARTICLES, LEAST_LABELS = 5, 30
 LOOSE = " \t\r\n\xa0.,:;"  # PTC's spans neither start nor end with these
 
@@ -43,7 +44,7 @@ def decode(
         start, end = tokens.starts[run[0]], tokens.ends[run[-1]]
         passage = text[start:end]
         start, end = end - len(passage.lstrip(LOOSE)), start + len(passage.rstrip(LOOSE))
-        if any(character.isalnum() for character in passage):
+        if max(chances[at] for at in run) >= LEAST_PEAK and any(character.isalnum() for character in passage):
             while start > 0 and text[start].isalnum() and text[start - 1].isalnum():
                 start -= 1
             while end < len(text) and text[end - 1].isalnum() and text[end].isalnum():

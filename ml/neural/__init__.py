@@ -1,8 +1,8 @@
 """Train, save and load any recipe behind one interface."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import torch
@@ -81,5 +81,5 @@ def load(folder: Path, progress: Progress = silent) -> Model:
         raise Refusal(f"The model in {folder} is damaged: {error}") from error
     manifest.require_encoder(model.classifier.fingerprint)
     if not manifest.no_finder:
-        model.finder = cache(lambda: Finder.load(folder / "finder", silent))
+        model.finder = functools.cache(lambda: Finder.load(folder / "finder", silent))
     return model
