@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ml import measures, ptc
+from ml.documents import Span
 from ml.errors import Refusal
 from ml.folders import new_file, require_vacant
 from ml.progress import Bars
@@ -35,7 +36,7 @@ def predict(args: argparse.Namespace) -> None:
 
     from ml import neural
 
-    rankings = {}
+    rankings: dict[tuple[str, Span], list[str]] = {}
     with new_file(args.out) as file, closing(Bars()) as progress:
         if args.model == STARTER:
             model = neural.train(load_recipe(STARTER), [], progress)

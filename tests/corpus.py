@@ -13,7 +13,7 @@ def document(number):
     for line in range(3):
         for before, words, technique in [
             ("The members are ", NAMES[(number + line) % len(NAMES)], "Slogans"),
-            (", and their plan is ", ADJECTIVES[(number + line) % len(ADJECTIVES)], "Loaded_Language"),
+            (", and it is said that their plan is ", ADJECTIVES[(number + line) % len(ADJECTIVES)], "Loaded_Language"),
         ]:
             text += before
             labels.append(Label(len(text), len(text) + len(words), technique))

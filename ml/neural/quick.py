@@ -65,7 +65,8 @@ class Frozen:
         )
         targets = targets_of((t for d in (*examples, *documents) for t in d.techniques.values()), self.recipe)
         is_example = torch.arange(len(targets)) < len(examples)
-        weights = torch.where(is_example, 1 / (1 + count_labels(documents) / EXAMPLES_HALVED_AT), 1.0)
+        scarcity = 1 / (1 + count_labels(documents) / EXAMPLES_HALVED_AT)
+        weights = torch.where(is_example, scarcity, 1.0)
 
         network = self.network = Network(features.shape[1], self.recipe)
         network.mean = features.mean(0)
@@ -73,16 +74,21 @@ class Frozen:
         network.scale[width:] = CUE_GAIN
         features = network.standardise(features)
 
-        # The examples come in other proportions than techniques do in news. Shifting their logits by
-        # the ratio leaves the heads to learn the proportions of news (logit adjustment).
+        # The examples, and a project's first few articles, have techniques in other proportions than news
+        # does. Shifting their logits by the ratio leaves the heads with those of news (logit adjustment).
+        # The bound lets a habit that a project really has come through.
         prior = _shares(torch.tensor([TAXONOMY.techniques[t].frequency for t in TECHNIQUES]))
-        shift = (_shares(targets[is_example].sum(0)) / prior).log()
+        shift = torch.where(
+            is_example[:, None],
+            (_shares(targets[is_example].sum(0)) / prior).log(),
+            scarcity * (_shares(targets[~is_example].sum(0) + len(prior) * prior) / prior).log().clamp(-1, 1),
+        )
         network.heads.start_from(prior)
 
         def loss_of(rows: list[int]) -> Tensor:
             batch = features[rows]
             batch[:, :width] = nn.functional.dropout(batch[:, :width], self.recipe.dropout)
-            logits = network.heads(batch) + is_example[rows, None] * shift
+            logits = network.heads(batch) + shift[rows]
             return (network.heads.loss(logits, targets[rows]) * weights[rows]).sum()
 
         fit(network, range(len(targets)), loss_of, self.recipe, progress)

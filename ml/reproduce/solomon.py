@@ -91,10 +91,10 @@ def _tsne(study: Study, results: Results, report: Report) -> None:
     minority = result.run.recipe.minority
     report.text("The training spans’ pooled vectors, with the paper’s perplexity of 40 and 300 iterations.")
     with report.plot("tsne", "The minority techniques among the others") as axes:
-        axes.scatter(*points[~np.isin(techniques, minority)].T, s=6, color="lightgrey", label="all others")
+        axes.plot(*points[~np.isin(techniques, minority)].T, ".", markersize=3, color="lightgrey", label="all others")
         for technique, marker in zip(minority, "o^sDv", strict=False):
-            axes.scatter(
-                *points[techniques == technique].T, s=16, marker=marker, label=TAXONOMY.techniques[technique].tag
+            axes.plot(
+                *points[techniques == technique].T, marker, markersize=4, label=TAXONOMY.techniques[technique].tag
             )
         axes.set(xticks=[], yticks=[])
 

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ class Study:
         """Labelled articles, as evenly from the folds as they allow."""
         shuffled = random.Random(self.seed).sample(documents, len(documents))
         by_fold = [[d for d in shuffled if d.labels and self.folds[d.id] == 1 + n] for n in range(FOLDS)]
-        return [document for fold in by_fold for document in fold[: max(count // FOLDS, 1)]]
+        return [document for turn in zip_longest(*by_fold) for document in turn if document][:count]
 
     def recipe(self, name: str, **changes: Any) -> Recipe:
         """Scores are taken in full precision, as the papers' were."""

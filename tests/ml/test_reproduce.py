@@ -73,3 +73,10 @@ def test_folds_part_the_articles_by_seed_or_by_file(data):
     (data / "folds").write_text("0\t6\n")
     with pytest.raises(Refusal, match="no fold to 5 articles"):
         tests(1, data / "folds")
+
+
+def test_the_small_scale_draws_its_full_number_where_dev_lies_in_one_fold(tmp_path):
+    corpus.write(tmp_path, train=range(40), dev=range(40, 50))
+    (tmp_path / "folds").write_text("".join(f"{n}\t{1 + n % 6 if n < 40 else 6}\n" for n in range(50)))
+    small = Study(tmp_path, "small", 1, tmp_path / "folds", None)
+    assert [len(run.test) for run in small.on_folds("miml")] == [4, 4, 4, 4, 4, 10]
