@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from django.db.models.functions import Coalesce, Greatest
+
 from annotator import runner
 from annotator.models import Article, Assignment, Job, ModelVersion, Project, Worker
 from annotator.services import imports, jobs, snapshots, suggestions, training, versions
@@ -33,7 +35,8 @@ def device() -> str:
 def describe_device() -> None:
     from ml.neural.device import best_device, measure_gflops
 
-    Worker.objects.filter(name=runner.worker_name()).update(device=device(), gflops=measure_gflops(best_device()))
+    best = Greatest(Coalesce("gflops", 0.0), measure_gflops(best_device()))  # other work only ever slows it
+    Worker.objects.filter(name=runner.worker_name()).update(device=device(), gflops=best)
 
 
 def _model(version: ModelVersion, progress: Progress) -> "Model":

@@ -13,8 +13,8 @@ RUN_JOB = "run_job"
 BROKER_FILE = settings.DATA_DIR / "broker.sqlite3"
 
 
-class EmbeddedTransport(sqlalchemy.Transport):
-    polling_interval = 0.05  # seconds; as a transport option it would be passed on to SQLAlchemy, and fail
+class EmbeddedTransport(sqlalchemy.Transport):  # type: ignore[misc]
+    polling_interval = 0.04  # seconds; as a transport option it would be passed on to SQLAlchemy, and fail
 
 
 app = Celery("propaganda", include=["annotator.tasks"], fixups=[])

@@ -17,6 +17,7 @@ from propaganda_app.celery import BACKGROUND, SUGGEST
 
 RETRY_AFTER = timedelta(seconds=15)
 PREDICTIONS_KEPT = 3  # whole, for each assignment, so that undo finds its suggestions ready
+READING = "The model is reading…"
 NO_WORKER = "No worker is running, so there are no suggestions."
 
 
@@ -54,12 +55,12 @@ def store_prediction(
 
 
 def suggest(
-    assignment: Assignment, version: ModelVersion | None, span: Span, spans: Sequence[Span]
+    assignment: Assignment, version: ModelVersion | None, span: Span, spans: Sequence[Span], *, ask: bool = True
 ) -> Suggestion | Waiting:
-    """The suggestion for one of the assignment's spans, recorded as shown. If there is none yet, ask for it."""
+    """The suggestion for one of the assignment's spans, recorded as shown. If there is none yet, `ask` for it."""
     prediction = version and find_prediction(assignment, version, spans)
     if not prediction or not prediction.probabilities:
-        return obstacle(version) or _waiting_for(_request(assignment))
+        return obstacle(version) or (_waiting_for(_request(assignment)) if ask else Waiting(READING))
     techniques = dict(zip(TAXONOMY.techniques, prediction.probabilities[spans.index(span)], strict=True))
     fields = {"techniques": techniques, "answers": TAXONOMY.answer_probabilities(techniques)}
     return prediction.suggestions.get_or_create(start=span.start, end=span.end, defaults=fields)[0]
@@ -89,7 +90,7 @@ def _request(assignment: Assignment) -> Job:
 def _waiting_for(job: Job) -> Waiting:
     if job.state == Job.State.FAILED:
         return Waiting(f"The model failed. {job.error}", is_trouble=True)
-    return Waiting(f"{job.stage or 'The model is reading'}…")
+    return Waiting(f"{job.stage}…" if job.stage else READING)
 
 
 def look_ahead(assignment: Assignment, following: Article | None) -> None:

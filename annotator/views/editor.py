@@ -132,7 +132,8 @@ def _context(request: Request, assignment: Assignment, state: Mapping[str, Any],
     if editable:
         version = context["version"] = versions.active_version(article.project)
         if selected in spans:
-            offer = suggestions.suggest(assignment, version, selected, sorted(spans))
+            # A save does not wait for the broker: the page's next request asks the model.
+            offer = suggestions.suggest(assignment, version, selected, sorted(spans), ask=request.method == "GET")
         else:
             offer = suggestions.obstacle(version)
     context["waiting"] = offer if isinstance(offer, suggestions.Waiting) else None

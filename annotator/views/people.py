@@ -20,6 +20,10 @@ class AccountForm(UserCreationForm):  # type: ignore[type-arg]
         model = User
         fields = ("username",)
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["username"].widget.attrs["autocomplete"] = "username"
+
     def clean_username(self) -> str:
         username: str = super().clean_username()
         if username.casefold() == exports.IMPORTED:

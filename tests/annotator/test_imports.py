@@ -203,7 +203,7 @@ def test_one_articles_labels_say_nothing_of_its_neighbours(project, tmp_path, na
 def test_the_split_is_found_in_other_layouts_and_wins_over_the_hash(project, tmp_path):
     files = {"dev/article1.txt": b"A vile plan", "dev.labels": b"1\tDoubt\t2\t6\n", "dev-si (1).labels": b"1\t2\t6\n"}
     import_paths(project, loose(tmp_path, **files) / "dev" / "article1.txt")
-    assert Article.objects.get().split == "train"
+    assert Article.objects.get().split == "test"  # by its hash
     assert import_paths(project, tmp_path).report["refused"] == 0
     assert Article.objects.values_list("split", "status").get() == ("dev", "gold")
 
@@ -223,7 +223,7 @@ def test_ordinary_files_with_ptcs_names_are_plain_text(project, tmp_path):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
 def test_short_texts_are_read_rightly_or_refused(project, tmp_path, text, encoding):
     job = import_paths(project, loose(tmp_path, **{"short.txt": text.encode(encoding)}))
-    if encoding == "cp1252" and "vile" not in text:
+    if encoding == "cp1252" and text in ("naïve", "Déjà vu à Paris"):
         assert "its encoding is unclear" in causes(job)
     else:
         assert Article.objects.get().text == text

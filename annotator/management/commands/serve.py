@@ -1,3 +1,4 @@
+import gc
 import signal
 from contextlib import ExitStack
 from typing import Any
@@ -49,6 +50,7 @@ class Command(PlainCommand):
 
             server = waitress.create_server(get_wsgi_application(), sockets=[listener], threads=8)
             self._greet(f"http://{name}:{listener.getsockname()[1]}")
+            gc.freeze()  # or a full collection, over all that is loaded by now, pauses some unlucky save
             server.run()
 
     def _greet(self, address: str) -> None:

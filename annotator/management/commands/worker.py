@@ -14,6 +14,8 @@ from annotator.models import Worker
 from annotator.models.jobs import HEARTBEAT
 from propaganda_app import celery
 
+SECONDS_TO_SETTLE = 120
+
 
 class Command(PlainCommand):
     help = "Run a Celery worker for one queue. `serve` starts both."
@@ -36,6 +38,10 @@ class Command(PlainCommand):
         beat()
         with runner.repeating(beat, HEARTBEAT.total_seconds()):
             worker.describe_device()
+            if queue == celery.BACKGROUND:  # at start-up, the other processes held it back
+                timer = threading.Timer(SECONDS_TO_SETTLE, worker.describe_device)
+                timer.daemon = True
+                timer.start()
             # Threads, since fork breaks CUDA. The second lets an import through while a model trains.
             threads = 2 if queue == celery.BACKGROUND else 1
             celery.app.Worker(

@@ -76,8 +76,9 @@ export class Highlights {
 
   reveal(span) {
     const [first] = this.#find(span)?.nodes ?? [];
-    if (first) first.style.scrollMargin = "24px";
-    first?.scrollIntoView({ block: "nearest" });
+    if (!first) return;
+    const [box, view] = [first, this.layer.closest("#reader")].map((node) => node.getBoundingClientRect());
+    if (box.bottom < view.top || box.top > view.bottom) first.scrollIntoView({ block: "center" });
   }
 
   #find(span) {

@@ -129,8 +129,6 @@ async function awaitModel() {
   const began = ++turn;
   const since = performance.now();
   for (let wait = 20; began === turn && $(".panel[data-waiting]"); wait = Math.min(wait * 1.15, 1500)) {
-    await new Promise((resolve) => setTimeout(resolve, wait));
-    if (began !== turn) return;
     const response = await server.peek(panelUrl, $(".panel").dataset.query ?? "");
     // Swapping under a pressed mouse button would swallow the click.
     if (began === turn && response.status === 200 && response.html !== shownHtml && !pointerIsDown) {
@@ -138,6 +136,7 @@ async function awaitModel() {
       if (now - since > READING_TIME) overtaken = { panel: $(".panel"), until: now + REACTION_TIME, turn };
       show(response.html);
     }
+    await new Promise((resolve) => setTimeout(resolve, wait));
   }
 }
 

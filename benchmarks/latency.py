@@ -1,0 +1,102 @@
+"""What an annotator waits for, in Chromium against `serve`: PTC dev's gold spans are marked with the mouse."""
+
+import argparse
+import math
+import re
+import shutil
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks import corpus
+from benchmarks.harness import Server, drag, launch_chromium, wait_for
+from ml.documents import Document
+
+WARM_ARTICLES, COLD_ARTICLES = 20, 12
+
+# From the release of the mouse button to the frame after the suggestion is in the page.
+STOPWATCH = """
+addEventListener("mouseup", (event) => {
+  const before = document.querySelector(".panel");
+  window.elapsed = new Promise((resolve) => new MutationObserver((_, observer) => {
+    if (document.querySelector(".panel") === before || !document.querySelector(".suggestion button, .decision")) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - event.timeStamp)));
+  }).observe(document.body, { childList: true, subtree: true }));
+}, true);
+performance.setResourceTimingBufferSize(100000);
+"""
+SAVES = "performance.getEntriesByType('resource').filter(r => r.name.endsWith('/edit/')).map(r => r.duration)"
+BUSY = "from annotator.models import Job; print(Job.objects.unfinished().count())"
+
+
+def mark_and_accept(page: Page, document: Document, most: int | None = None) -> list[float]:
+    def units(point: int) -> int:
+        return len(document.text[:point].encode("utf-16-le")) // 2
+
+    times = []
+    for span in [span for span in document.spans if span.end - span.start < 400][:most]:  # it must fit the screen
+        drag(page, (units(span.start), units(span.end)))
+        elapsed = page.evaluate("window.elapsed")
+        if not page.locator(".decision").count():  # else it snapped to a span that is labelled already
+            times.append(elapsed)
+            page.keyboard.press("Enter")
+            page.wait_for_selector(".decision")
+    return times
+
+
+def measure(page: Page, server: Server) -> dict[str, list[float]]:
+    def settle() -> None:
+        wait_for(lambda: server.command("shell", "-v0", "-c", BUSY).stdout.strip() == "0", 300)
+
+    def open_article(document: Document) -> None:
+        page.goto(f"{server.url}/projects/1/?q={document.id}")
+        page.goto(f"{server.url}{page.locator('.articles a').first.get_attribute('href')}?work=mine")
+
+    times: dict[str, list[float]] = defaultdict(list)
+    dev = [document for document in corpus.split("dev") if document.labels]
+    for document in dev[:WARM_ARTICLES]:
+        open_article(document)
+        settle()
+        times["mark to path, article encoded"] += mark_and_accept(page, document)
+        times["save"] += page.evaluate(SAVES)
+    for document in dev[WARM_ARTICLES : WARM_ARTICLES + COLD_ARTICLES]:
+        settle()
+        open_article(document)
+        times["mark to path, first span of a cold article"] += mark_and_accept(page, document, 1)
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, help="the folder of a trained model")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        server = Server(Path(scratch, "data"))
+        server.command("install_model", args.model, "--activate")
+        server.start()
+        try:
+            page = launch_chromium(playwright).new_page(viewport={"width": 1440, "height": 900})
+            page.set_default_timeout(300_000)
+            page.add_init_script(STOPWATCH)
+            server.create_admin(page)
+            page.goto(f"{server.url}/projects/1/add/")
+            page.locator("#upload-files [multiple]").set_input_files(
+                shutil.make_archive(scratch + "/ptc", "gztar", corpus.folder())
+            )
+            page.get_by_role("link", name="See the articles").click()
+            for name, times in measure(page, server).items():
+                median, p95 = (sorted(times)[math.ceil(share * len(times)) - 1] for share in (0.5, 0.95))
+                print(f"{name}: median {median:.0f} ms, p95 {p95:.0f} ms, of {len(times)}")
+            for path in ("export/jsonl/", "export/ptc/", "models/"):
+                page.request.get(f"{server.url}/projects/1/{path}")
+            peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]
+            print(f"web process: {int(peak) * 1024 / 1e6:.0f} MB at its peak")
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""What reading all spans at once saves: in prediction, and in training."""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from benchmarks import corpus
+from benchmarks.accuracy import ask, micro_f1
+from ml import neural
+from ml.documents import count_labels
+from ml.manifest import Manifest
+from ml.neural.fine_tuned import FineTuned
+from ml.progress import silent
+from ml.recipes import load_recipe
+from ml.reproduce.study import SCALES
+
+TRAINED_EVERY, PREDICTED_EVERY = 25, 4  # only every so-manyth article is timed
+
+
+def prediction(folder: Path, *, score: bool) -> None:
+    manifest, dev = Manifest.read(folder), corpus.split("dev")
+    ways: dict[str, dict[str, Any]] = {
+        "as served": {},
+        "fp32, all spans at once": {"int8": False},
+        "fp32, one span per pass": {"int8": False, "reads": "one span"},
+    }
+    for name, changes in ways.items():
+        if score and "reads" in changes:  # the model was not trained for it, so its score would say nothing
+            continue
+        model = neural.Model(FineTuned.load(folder, replace(manifest.recipe, **changes), silent), manifest)
+        ask(model, corpus.split("train")[:1])  # the first call quantises
+        if score:
+            print(f"{name}: micro-F1 {micro_f1(ask(model, dev)):.1f}", flush=True)
+        else:
+            began = time.perf_counter()
+            count = len(ask(model, dev[::PREDICTED_EVERY]))
+            print(f"{name}: {(time.perf_counter() - began) / count:.2f} s an article, over {count}", flush=True)
+
+
+def training() -> None:
+    documents, small = corpus.split("train")[::TRAINED_EVERY], SCALES["medium"]["recipe"]
+    for name in ("miml", "baseline"):  # the paper's windows and batches, on a small encoder
+        recipe = replace(load_recipe(name), encoder=small["encoder"], freeze_words=True, epochs=1)
+        classifier = FineTuned.untrained(recipe, silent)
+        began = time.perf_counter()
+        classifier.fit(documents, silent)
+        seconds = time.perf_counter() - began
+        print(
+            f"{name}: {seconds:.0f} s for {len(documents)} articles with {count_labels(documents)} labels", flush=True
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "model", type=Path, nargs="?", help="a MIML model to time prediction with; else an epoch is timed"
+    )
+    parser.add_argument("--score", action="store_true", help="score each way of predicting on all of dev instead")
+    args = parser.parse_args()
+    prediction(args.model, score=args.score) if args.model else training()
+
+
+if __name__ == "__main__":
+    main()

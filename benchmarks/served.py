@@ -1,0 +1,50 @@
+"""Micro-F1 on PTC dev of the suggestions that a real worker gives with a model."""
+
+import argparse
+import os
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import django
+
+from benchmarks import corpus
+from benchmarks.accuracy import Case, describe
+from benchmarks.harness import Server, wait_for
+from ml.documents import Document, Span
+
+
+def suggestions_for(document: Document) -> list[Case]:
+    from annotator.models import Article, Assignment, Suggestion, User
+    from annotator.services import articles, editing, suggestions, versions
+
+    def shown(work: Assignment, span: Span) -> Suggestion | None:
+        offer = suggestions.suggest(work, versions.active_version(work.article.project), span, document.spans)
+        return offer if isinstance(offer, Suggestion) else None
+
+    user = User.objects.get_or_create(username="benchmark")[0]
+    work = articles.own_assignment(article=Article.objects.get(public_id=document.id), user=user)
+    for span in document.spans:
+        editing.mark_span(editing.Change(work, user), span=span, quote=document.text[span.start : span.end])
+    return [Case(gold, wait_for(partial(shown, work, span)).techniques) for span, gold in document.techniques.items()]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, help="the folder of a trained model")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        server = Server(Path(scratch, "data"))
+        server.command("import_articles", corpus.folder() / "dev-articles")
+        server.command("install_model", args.model, "--activate")
+        os.environ.update(PROPAGANDA_DATA=str(server.folder), DJANGO_SETTINGS_MODULE="propaganda_app.settings")
+        django.setup()
+        server.start()
+        try:
+            describe("through the worker, on dev", [suggestions_for(d) for d in corpus.split("dev") if d.labels])
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()
