@@ -1,7 +1,8 @@
 """Train, save and load any recipe behind one interface."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -73,13 +74,24 @@ def save(model: Model, folder: Path) -> None:
 
 def load(folder: Path, progress: Progress = silent) -> Model:
     manifest = Manifest.read(folder)
-    try:
+    with _reading(folder):
         model = Model(KINDS[manifest.recipe.kind].load(folder, manifest.recipe, progress), manifest)
         if manifest.recipe.minority:
             model.minority = load_file(folder / "minority.safetensors")
+    manifest.require_encoder(model.classifier.fingerprint)
+
+    @functools.cache
+    def finder() -> Finder:
+        with _reading(folder):
+            return Finder.load(folder / "finder", silent)
+
+    model.finder = None if manifest.no_finder else finder
+    return model
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, KeyError, SafetensorError) as error:
         raise Refusal(f"The model in {folder} is damaged: {error}") from error
-    manifest.require_encoder(model.classifier.fingerprint)
-    if not manifest.no_finder:
-        model.finder = functools.cache(lambda: Finder.load(folder / "finder", silent))
-    return model
