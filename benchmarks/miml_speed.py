@@ -40,7 +40,9 @@ def prediction(folder: Path, *, score: bool) -> None:
 
 
 def training() -> None:
-    documents, small = corpus.split("train")[::TRAINED_EVERY], SCALES["medium"]["recipe"]
+    # The saving depends on how many spans an article has, so the sample is spread evenly over that.
+    by_labels = sorted(corpus.split("train"), key=lambda document: len(document.labels))
+    documents, small = by_labels[TRAINED_EVERY // 2 :: TRAINED_EVERY], SCALES["medium"]["recipe"]
     for name in ("miml", "baseline"):  # the paper's windows and batches, on a small encoder
         recipe = replace(load_recipe(name), encoder=small["encoder"], freeze_words=True, epochs=1)
         classifier = FineTuned.untrained(recipe, silent)
