@@ -1,0 +1,97 @@
+"""Which writes wait for each other. Each function here opens a transaction, and what a write checks is read inside it.
+
+SQLite runs one write at a time, so there the transaction is all it takes. On PostgreSQL a write takes the locks that
+it needs first, in this order, and so no two can deadlock:
+
+1. `server`, for what spans projects.
+2. `project`, which waits for all writes below and keeps them out. It covers every article of the project.
+3. `uploads`, for a batch of an import or of a taking-back.
+4. `articles`, all in one call. An article's lock covers all that hangs on it: assignments, edits, labels, sources,
+   predictions, scans.
+5. A job's row.
+
+A single statement on a single row, outside a transaction, needs none.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import connection, models, transaction
+from django.http import Http404
+
+from annotator.models import Article, Assignment
+
+SERVER, PROJECT, UPLOADS = 1, 2, 3  # the first half of an advisory lock's key
+
+
+class Gone(Http404):
+    """It was deleted after it had been loaded."""
+
+
+@contextmanager
+def _holding(statements: str, *values: object) -> Iterator[None]:
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(statements, values)
+        yield
+
+
+# Advisory locks are granted in turn. A lock on the project's row could be passed by saves for ever.
+_ALONE, _SHARED = "SELECT pg_advisory_xact_lock(%s, %s);", "SELECT pg_advisory_xact_lock_shared(%s, %s);"
+_ROWS = f"SELECT FROM {Article._meta.db_table} WHERE id = ANY(%s) ORDER BY id FOR UPDATE;"
+
+
+def server() -> AbstractContextManager[None]:
+    return _holding(_ALONE, SERVER, 0)
+
+
+def project(pk: int) -> AbstractContextManager[None]:
+    """For rare, short writes: nobody in the project can save meanwhile."""
+    return _holding(_ALONE, PROJECT, pk)
+
+
+def uploads(project: int) -> AbstractContextManager[None]:
+    return _holding(_SHARED + _ALONE, PROJECT, project, UPLOADS, project)
+
+
+def articles(project: int, pks: Collection[int]) -> AbstractContextManager[None]:
+    return _holding(_SHARED + _ROWS, PROJECT, project, list(pks))
+
+
+@contextmanager
+def article(article: Article) -> Iterator[None]:
+    """It also brings the article's standing up to date, or raises Gone."""
+    with articles(article.project_id, [article.pk]):
+        _read_again(article, "status", "settled", "vacant", "archived", "for_practice")
+        yield
+
+
+@contextmanager
+def work(assignment: Assignment) -> Iterator[None]:
+    """Lock its article. It also brings the assignment up to date, or raises Gone."""
+    with articles(assignment.article.project_id, [assignment.article_id]):
+        _read_again(assignment, "revision", "status", "place", "is_practice")
+        yield
+
+
+def _read_again(row: models.Model, *fields: str) -> None:
+    try:
+        row.refresh_from_db(fields=fields)
+    except ObjectDoesNotExist:
+        raise Gone from None
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """Reads that all see the database as the first of them does. They wait for no write, and hold none up."""
+    if connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:  # not `atomic`, which takes SQLite's write lock
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ" if connection.vendor == "postgresql" else "BEGIN")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
