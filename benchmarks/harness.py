@@ -1,4 +1,4 @@
-"""A real `serve` and a real Chromium, for the benchmarks and the browser tests alike."""
+"""The running product and a real Chromium, for the benchmarks and the browser tests alike."""
 
 import math
 import os
@@ -8,27 +8,20 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, Self
 
+import psycopg
 from playwright.sync_api import Browser, Page, Playwright
+
+from benchmarks.stores import Postgres, Redis
+from benchmarks.stores import wait_for as wait_for
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "a passphrase for trials"
-
-T = TypeVar("T")
-
-
-def wait_for(check: Callable[[], T | None], seconds: float = 120) -> T:
-    deadline = time.monotonic() + seconds
-    while not (result := check()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"Nothing came of {check} in {seconds} s")
-        time.sleep(0.1)
-    return result
 
 
 def spread_of(milliseconds: list[float]) -> str:
@@ -36,24 +29,37 @@ def spread_of(milliseconds: list[float]) -> str:
     return f"median {median:.0f} ms, p95 {p95:.0f} ms, of {len(milliseconds)}"
 
 
-class Server:
-    def __init__(self, folder: Path, **environment: str) -> None:
-        self.folder, self.log, self.port = folder, folder.with_suffix(".log"), 0
-        self.environment = os.environ | environment | {"PROPAGANDA_DATA": str(folder)}
-        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+class Part:
+    """One of the product's commands that runs until it is stopped."""
 
-    def command(self, *arguments: object, check: bool = True) -> subprocess.CompletedProcess[str]:
-        line = [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)]
-        return subprocess.run(line, env=self.environment, capture_output=True, text=True, check=check)
+    process: subprocess.Popen[bytes]
 
-    def start(self) -> "Server":
-        """On a free port, and after a stop on the same one again."""
-        line = [sys.executable, str(ROOT / "manage.py"), "serve", "--port", str(self.port)]
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(line, env=self.environment, stdout=log, stderr=log, start_new_session=True)
-        self.port = int(wait_for(lambda: re.search(r"running at http://127.0.0.1:(\d+)/", self.log.read_text()))[1])
-        self.url = f"http://127.0.0.1:{self.port}"
-        return self
+    def __init__(self, deployment: "Deployment", *arguments: str) -> None:
+        self.deployment, self.arguments = deployment, arguments
+
+    def start(self) -> None:
+        """One that serves pages takes a free port, and after a stop the same one again."""
+        deployment, serves = self.deployment, self.arguments[0] in ("serve", "web")
+        line = [*deployment.program, *self.arguments, *(["--port", str(deployment.port)] if serves else [])]
+        with deployment.log.open("ab") as log:
+            before = log.tell()
+            self.process = subprocess.Popen(
+                line,
+                env=deployment.environment,
+                cwd=deployment.log.parent,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+        def port() -> re.Match[str] | None:
+            said = deployment.log.read_bytes()[before:].decode(errors="replace")
+            if self.process.poll() is not None:
+                raise ChildProcessError(f"{self.arguments[0]} ended as it started:\n{said}")
+            return re.search(r"(?:running at http://127.0.0.1:|listens on \S+ port )(\d+)", said)
+
+        if serves:
+            deployment.port = int(wait_for(port)[1])
 
     def stop(self) -> int:
         """As Ctrl-C in a terminal does."""
@@ -61,22 +67,111 @@ class Server:
             os.killpg(self.process.pid, signal.SIGINT)
         return self.process.wait(30)
 
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+class Deployment(ABC):
+    """The product on a data folder of its own. All its processes write to one log."""
+
+    program: Sequence[str] = (sys.executable, str(ROOT / "manage.py"))
+
+    def __init__(self, folder: Path, **environment: str) -> None:
+        self.folder, self.log, self.port = folder, folder.with_suffix(".log"), 0
+        unset = {"DATABASE_URL": "", "REDIS_URL": "", "PROPAGANDA_URL": ""}
+        self.environment = os.environ | unset | environment | {"PROPAGANDA_DATA": str(folder)}
+        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    @abstractmethod
+    def start(self) -> Self: ...
+
+    @abstractmethod
+    def stop(self) -> int:
+        """The exit status."""
+
+    @abstractmethod
+    def query(self, sql: str) -> list[tuple[Any, ...]]: ...
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def command(self, *arguments: object, check: bool = True) -> subprocess.CompletedProcess[str]:
+        line = [*self.program, *map(str, arguments)]
+        return subprocess.run(line, env=self.environment, capture_output=True, text=True, check=check)
+
     def wait_until_idle(self, seconds: float = 300) -> None:
         """Until no job is queued or running."""
+        wait_for(lambda: not self.query("SELECT 1 FROM annotator_job WHERE finished_at IS NULL LIMIT 1"), seconds)
 
-        def is_idle() -> bool:
-            with closing(sqlite3.connect(self.folder / "db.sqlite3", timeout=30)) as database:
-                return not database.execute("SELECT 1 FROM annotator_job WHERE finished_at IS NULL").fetchone()
-
-        wait_for(is_idle, seconds)
+    def admin_link(self) -> str:
+        return str(wait_for(lambda: re.findall(r"http\S+/join/\S+", self.log.read_text()))[-1])
 
     def create_admin(self, page: Page) -> None:
-        page.goto(wait_for(lambda: re.search(r"http\S+/join/\S+", self.log.read_text()))[0])
+        page.goto(self.admin_link())
         page.get_by_label("Username").fill("admin")
         for field in page.locator("[type=password]").all():
             field.fill(PASSWORD)
         page.get_by_role("button", name="Create account").click()
         page.wait_for_url("**/projects/**")
+
+
+class Server(Deployment):
+    """One `serve`, on the embedded database and broker."""
+
+    def start(self) -> Self:
+        self.launcher = Part(self, "serve")
+        self.launcher.start()
+        self.process = self.launcher.process
+        return self
+
+    def stop(self) -> int:
+        return self.launcher.stop()
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        with closing(sqlite3.connect(self.folder / "db.sqlite3", timeout=30, isolation_level=None)) as database:
+            return database.execute(sql).fetchall()
+
+
+class Team(Deployment):
+    """The commands of docker/compose.yaml, on a PostgreSQL and a Redis of their own."""
+
+    def __init__(self, folder: Path, web_processes: int = 1, **environment: str) -> None:
+        self.postgres, self.redis = Postgres(), Redis()
+        super().__init__(folder, DATABASE_URL=self.postgres.url, REDIS_URL=self.redis.url, **environment)
+        self.parts = {
+            "web": Part(self, "web", f"--processes={web_processes}"),
+            "sweeper": Part(self, "sweeper"),
+            "suggest": Part(self, "worker", "suggest"),
+            "background": Part(self, "worker", "background"),
+        }
+
+    def start(self, only: Iterable[str] | None = None) -> Self:
+        """Both servers, and all parts or `only` those named."""
+        self.postgres.start()
+        self.redis.start()
+        for name in self.parts if only is None else only:
+            self.parts[name].start()
+        return self
+
+    def stop(self) -> int:
+        try:
+            return max((part.stop() for part in self.parts.values() if hasattr(part, "process")), key=abs, default=0)
+        finally:
+            self.redis.stop()
+            self.postgres.stop()
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        with psycopg.connect(self.postgres.url, autocommit=True) as database:
+            cursor = database.execute(sql.encode())
+            return cursor.fetchall() if cursor.description else []
 
 
 def launch_chromium(playwright: Playwright) -> Browser:

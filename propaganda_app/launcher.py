@@ -1,63 +1,75 @@
-"""The parts of `serve`: the address to listen on, and the worker processes."""
+"""Processes that start, watch and stop others."""
 
-import errno
-import ipaddress
 import logging
 import os
-import socket
+import signal
 import subprocess
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
-
-from ml.errors import Refusal
 
 logger = logging.getLogger(__name__)
 
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OverflowError:
-        raise Refusal(f"{port} is not a port. Choose one up to 65535.") from None
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise Refusal(f"Port {port} is in use. Stop what runs there, or choose another with --port.") from None
-        raise Refusal(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-def public_name(host: str, listener: socket.socket) -> tuple[str, str]:
-    """The host to put in links, and the one to allow in requests."""
-    if ipaddress.ip_address(listener.getsockname()[0]).is_unspecified:
-        return socket.gethostname(), "*"
-    name = f"[{host}]" if ":" in host else host
-    return name, name
+def exit_on_signals() -> None:
+    """Turn Ctrl-C, `kill` and a closed terminal into an orderly exit."""
+
+    def stop(*_: object) -> None:
+        for number in STOP_SIGNALS:  # a second Ctrl-C must not break off the cleaning up
+            signal.signal(number, signal.SIG_IGN)
+        raise SystemExit(0)
+
+    for number in STOP_SIGNALS:
+        if number != getattr(signal, "SIGHUP", None) or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, stop)
 
 
-class WorkerProcess:
-    """A worker that lives as long as its standard input is open, so that not even `kill -9` orphans it."""
+def exit_with_launcher() -> None:
+    """For a `Child` to call. Its standard input closes with the launcher, so not even `kill -9` orphans it."""
 
-    def __init__(self, queue: str, on_exit: Callable[[int, bool], None]) -> None:
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Child:
+    """One of this program's commands, in a process of its own."""
+
+    def __init__(
+        self,
+        name: str,
+        arguments: Sequence[str],
+        *,
+        on_exit: Callable[[int, bool], None] = lambda pid, crashed: None,
+        descriptors: Sequence[int] = (),
+    ) -> None:
         """`on_exit` gets the process id, and whether it crashed."""
-        self.queue, self.on_exit = queue, on_exit
+        self.name, self.arguments, self.on_exit, self.descriptors = name, arguments, on_exit, descriptors
         self._stopped = False
         self._process = self._start()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        command = [sys.executable, "-P", "-m", "propaganda_app", "worker", self.queue, "--supervised"]
+        command = [sys.executable, "-P", "-m", "propaganda_app", *self.arguments]
         paths = filter(None, [str(Path(__file__).resolve().parent.parent), os.environ.get("PYTHONPATH")])
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
         # In a session of its own, the terminal's Ctrl-C reaches only the launcher.
-        return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True)
+        return subprocess.Popen(
+            command, stdin=subprocess.PIPE, env=environment, start_new_session=True, pass_fds=self.descriptors
+        )
 
     def revive(self) -> None:
         if self._process.poll() is not None and not self._stopped:
-            logger.error("The %s worker stopped with status %s. Starting it again.", self.queue, self._process.poll())
+            logger.error("The %s stopped with status %s. Starting it again.", self.name, self._process.poll())
             dead, self._process = self._process, self._start()
             self.on_exit(dead.pid, True)
 
     def stop(self) -> None:
-        """At once: every job can be run again, and training would not end for hours."""
+        """At once: every job can be run again, and the editor sends again what was not acknowledged."""
         self._stopped = True
         self._process.kill()
         self._process.wait()

@@ -1,17 +1,17 @@
 """Settings come from the environment; docs/running.md lists the variables."""
 
 import hashlib
-import os
 import secrets
 import sys
 from datetime import timedelta
 from importlib.metadata import version
 from pathlib import Path
 
-import dj_database_url
+from django.http.request import split_domain_port
 from filelock import FileLock
 
 from ml.folders import data_folder
+from propaganda_app import environment
 
 PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent  # a wheel has them inside the package
@@ -34,12 +34,22 @@ except OSError as error:
     sys.exit(f"The data folder {DATA_DIR} cannot be used ({error.strerror}). Set PROPAGANDA_DATA to another.")
 
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]  # `serve --host` adds to them
 ROOT_URLCONF = "propaganda_app.urls"
 WSGI_APPLICATION = "propaganda_app.wsgi.application"
 TIME_ZONE = "UTC"
 USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]  # without a public address, `--host` adds to them
+if PUBLIC_URL := environment.public_url():
+    ALLOWED_HOSTS.append(split_domain_port(PUBLIC_URL.netloc)[0])
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL.geturl()]
+PROXY = environment.proxy()  # whose word is taken for a request's client and scheme, under HTTPS
+USES_HTTPS = PUBLIC_URL is not None and PUBLIC_URL.scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = USES_HTTPS
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if USES_HTTPS else 0
+# These two would bind other sites of the same domain to HTTPS, which is for the domain's owner to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "annotator",
@@ -97,20 +107,8 @@ STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # nothing to collect
 WHITENOISE_IMMUTABLE_FILE_TEST = "."
 
-if database_url := os.environ.get("DATABASE_URL"):
-    DATABASES = {"default": dict(dj_database_url.parse(database_url))}
-else:
-    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "db.sqlite3"}}
-DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
-if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
-    # Concurrent writers fail unless all three of WAL, IMMEDIATE and a timeout are set.
-    DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL",
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-    }
-
-REDIS_URL = os.environ.get("REDIS_URL")
+DATABASES = {"default": environment.database(DATA_DIR)}
+REDIS_URL = environment.redis_url()
 
 AUTH_USER_MODEL = "annotator.User"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
@@ -133,10 +131,7 @@ FILE_UPLOAD_HANDLERS = ["annotator.uploads.ClosedFileHandler"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 20_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16_000_000  # the longest article, pasted and percent-encoded
 
-_rate = os.environ.get("PROPAGANDA_API_RATE", "1200")
-if not (_rate.isascii() and _rate.isdecimal() and int(_rate)):
-    sys.exit(f"PROPAGANDA_API_RATE is “{_rate}”. It must be a number of requests a minute, such as 1200.")
-API_RATE = int(_rate)  # for each user
+API_RATE = environment.number("PROPAGANDA_API_RATE", 1200, of="requests a minute")  # for each user
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["annotator.api.gate.Bearer"],
     "DEFAULT_PERMISSION_CLASSES": ["annotator.api.gate.HasToken"],

@@ -9,8 +9,8 @@ _folder = tempfile.mkdtemp(prefix="propaganda-tests-")
 atexit.register(shutil.rmtree, _folder, ignore_errors=True)
 os.environ["PROPAGANDA_DATA"] = _folder
 os.environ["PROPAGANDA_ENCODER"] = "sentence-transformers/all-MiniLM-L6-v2"
-for _name in ("DATABASE_URL", "REDIS_URL"):
-    os.environ.pop(_name, None)
+for _name in ("DATABASE_URL", "REDIS_URL", "PROPAGANDA_URL"):  # never those of a real instance
+    os.environ[_name] = os.environ.get(f"TEST_{_name}", "")
 
 from propaganda_app.settings import *  # noqa: E402, F403
 

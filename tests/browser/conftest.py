@@ -1,13 +1,14 @@
 """Browser tests are never skipped: without a Chromium they fail."""
 
 import json
+import os
 from uuid import uuid4
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.harness import Server, drag, launch_chromium
+from benchmarks.harness import Server, Team, drag, launch_chromium
 
 PATIENCE = 90_000  # ms; the first model is made while the first test waits
 expect.set_options(timeout=PATIENCE)
@@ -21,9 +22,9 @@ def browser():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("server") / "data").start()
-    yield server
-    server.stop()
+    kind = Team if os.environ.get("TEST_DATABASE_URL") else Server
+    with kind(tmp_path_factory.mktemp("server") / "data") as server:
+        yield server
     assert "Traceback" not in server.log.read_text()
 
 

@@ -1,0 +1,18 @@
+import time
+from typing import Any
+
+from annotator import sweeping
+from annotator.management.base import PlainCommand, migrate
+from propaganda_app import launcher
+
+
+class Command(PlainCommand):
+    help = "Queue lost jobs again, start the work that is due, and free space. `serve` does this itself."
+
+    def handle(self, **options: Any) -> None:
+        launcher.exit_on_signals()
+        migrate()
+        sweeping.begin()
+        while True:
+            sweeping.sweep()
+            time.sleep(sweeping.SECONDS_BETWEEN)

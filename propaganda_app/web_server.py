@@ -1,0 +1,64 @@
+"""The web server: the address to listen on, and whom to believe about a request."""
+
+import errno
+import gc
+import ipaddress
+import socket
+from collections.abc import Callable
+
+import waitress
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+
+from ml.errors import Refusal
+
+THREADS = 8
+CONNECTIONS = 500  # a browser keeps up to six open, so the default of 100 would turn the 17th person away
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OverflowError:
+        raise Refusal(f"{port} is not a port. Choose one up to 65535.") from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refusal(f"Port {port} is in use. Stop what runs there, or choose another with --port.") from None
+        raise Refusal(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+
+
+def address(host: str, listener: socket.socket) -> str:
+    """What to put in links."""
+    if settings.PUBLIC_URL:
+        return str(settings.PUBLIC_URL.geturl())
+    name = socket.gethostname() if _is_everywhere(listener) else _in_url(host)
+    return f"http://{name}:{listener.getsockname()[1]}"
+
+
+def prepare(host: str, listener: socket.socket) -> Callable[[], None]:
+    """Load the application. The result serves it until the process is told to exit."""
+    if not settings.PUBLIC_URL:
+        settings.ALLOWED_HOSTS.append("*" if _is_everywhere(listener) else _in_url(host))
+    behind_proxy = {
+        "url_scheme": "https",
+        "trusted_proxy": settings.PROXY,
+        "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
+    }
+    server = waitress.create_server(
+        get_wsgi_application(),
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=CONNECTIONS,
+        asyncore_use_poll=True,
+        **(behind_proxy if settings.USES_HTTPS else {}),
+    )
+    gc.freeze()  # or a full collection, over all that is loaded by now, pauses some unlucky save
+    return server.run  # type: ignore[no-any-return]
+
+
+def _is_everywhere(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_unspecified
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
