@@ -8,11 +8,12 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from annotator import runner, worker
+from annotator.backup import database
 from annotator.models import Job, Project, Worker
 from annotator.services import jobs, people
 from ml.errors import Refusal
@@ -20,7 +21,9 @@ from ml.progress import Bars
 from propaganda_app.celery import BACKGROUND
 
 
-def migrate() -> None:
+def migrate(*, wait: bool = False) -> None:
+    """With `wait`, a database server that is still starting gets a minute."""
+    database.reach(wait=wait)
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
@@ -38,6 +41,8 @@ class PlainCommand(BaseCommand):
             return super().execute(*args, **options)
         except (Refusal, OSError) as error:
             raise CommandError(error) from None
+        except OperationalError as error:
+            raise CommandError(f"{database.title()} failed: {database.reason(error)}.") from None
 
 
 class ProjectCommand(PlainCommand):

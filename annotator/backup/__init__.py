@@ -1,0 +1,1 @@
+"""Backing up, restoring, and migrating safely. docs/backup.md describes the archive."""
