@@ -34,5 +34,6 @@ def of_assignment(assignment: Assignment) -> HttpResponse:
 
 
 def of_version(project: Project, version: ModelVersion) -> StreamingHttpResponse:
+    version.require_files()
     name = slugify(f"{project} {version}", allow_unicode=True)
     return StreamingHttpResponse(model_zip.write(version.folder), headers=_headers(f"{name}.zip", "application/zip"))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from django.db import connection
 
-from annotator.services import imports, jobs, ranking, training, versions
+from annotator.services import imports, jobs, ranking, storage, training, versions
 from propaganda_app import celery
 
 logger = logging.getLogger(__name__)
@@ -18,6 +18,7 @@ STEPS: list[Callable[[], object]] = [
     celery.purge_delivered,
     training.retrain_where_due,
     ranking.rank_where_due,
+    storage.tidy,
 ]
 _failing: set[Callable[[], object]] = set()
 

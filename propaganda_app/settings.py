@@ -10,6 +10,8 @@ from pathlib import Path
 from django.http.request import split_domain_port
 from filelock import FileLock
 
+from ml import space
+from ml.errors import Refusal
 from ml.folders import data_folder
 from propaganda_app import environment
 
@@ -32,6 +34,12 @@ try:
     SECRET_KEY = _secret()
 except OSError as error:
     sys.exit(f"The data folder {DATA_DIR} cannot be used ({error.strerror}). Set PROPAGANDA_DATA to another.")
+
+try:
+    for _variable in space.DEFAULTS:
+        space.limit(_variable)
+except Refusal as refusal:
+    sys.exit(str(refusal))
 
 DEBUG = False
 ROOT_URLCONF = "propaganda_app.urls"

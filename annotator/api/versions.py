@@ -26,6 +26,7 @@ class Version(Output):
     scores = serializers.DictField(allow_null=True, help_text="From 0 to 1: `new` is its own, `active` the other's.")
     verdict = serializers.CharField()
     created_at = serializers.DateTimeField()
+    removed_at = serializers.DateTimeField(allow_null=True, help_text="When its files were removed to save space.")
 
     def get_active(self, version: models.ModelVersion) -> bool:
         return version == versions.active_version(self.context["project"])

@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models import Q
 
 from annotator.models.people import Project, User
+from ml.errors import Refusal
 
 
 class Snapshot(models.Model):
@@ -23,7 +24,10 @@ class Snapshot(models.Model):
 
 
 class ModelVersion(models.Model):
-    """Insert only. The starter belongs to no project: it serves each until that activates another."""
+    """The row stays for ever, also when its files are removed for space.
+
+    The starter belongs to no project: it serves each until that activates another.
+    """
 
     project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="versions")
     number = models.PositiveIntegerField()
@@ -37,6 +41,8 @@ class ModelVersion(models.Model):
     scores = models.JSONField(null=True)  # from ml.comparison.compare
     verdict = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    removed_at = models.DateTimeField(null=True)
+    restored_at = models.DateTimeField(null=True)  # by installing its zip again
 
     class Meta:
         ordering = ("-number",)
@@ -51,6 +57,10 @@ class ModelVersion(models.Model):
     @property
     def folder(self) -> Path:
         return Path(settings.DATA_DIR, "models", self.folder_name)
+
+    def require_files(self) -> None:
+        if self.removed_at:
+            raise Refusal(f"The files of {self} were removed to save space.")
 
 
 class Activation(models.Model):

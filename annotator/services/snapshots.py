@@ -10,6 +10,7 @@ from pathlib import Path
 from django.db.models import Q, QuerySet
 
 from annotator.models import Annotation, Article, Assignment, Project, Snapshot
+from annotator.services import locks, versions
 from ml.comparison import OWN, REFERENCE, TRAIN
 from ml.documents import Document, snapshot_line
 
@@ -20,12 +21,13 @@ def with_settled_rows(articles: QuerySet[Article]) -> Iterator[tuple[Article, li
     """Each article with its settled annotations, at the revision that was settled when it was read."""
     pks = iter(list(articles.order_by("pk").values_list("pk", flat=True)))
     while batch_pks := list(islice(pks, BATCH)):
-        batch = list(Article.objects.filter(pk__in=batch_pks).select_related("settled").order_by("pk"))
-        revisions = {article.settled.pk: article.settled.revision for article in batch if article.settled}
         rows = defaultdict(list)
-        for row in Annotation.objects.filter(assignment__in=revisions):
-            if row.existed_at(revisions[row.assignment_id]):
-                rows[row.assignment_id].append(row)
+        with locks.one_moment():  # or an article that is purged meanwhile would seem to have no labels
+            batch = list(Article.objects.filter(pk__in=batch_pks).select_related("settled").order_by("pk"))
+            revisions = {article.settled.pk: article.settled.revision for article in batch if article.settled}
+            for row in Annotation.objects.filter(assignment__in=revisions):
+                if row.existed_at(revisions[row.assignment_id]):
+                    rows[row.assignment_id].append(row)
         for article in batch:
             yield article, rows[article.settled_id or 0]
 
@@ -68,8 +70,9 @@ def freeze(project: Project) -> Snapshot:
                         snapshot.labels += len(document.labels)
                         snapshot.characters += len(document.text)
         snapshot.hash = digest.hexdigest()
-        draft.replace(snapshot.path)
-    snapshot.save()
+        with versions.files_lock():
+            snapshot.save()  # first, so that a crash leaves no file that the sweep does not know
+            draft.replace(snapshot.path)
     return snapshot
 
 

@@ -1,6 +1,7 @@
 """Model versions: which is active, adding one, and switching."""
 
 import hashlib
+import logging
 import shutil
 import uuid
 from datetime import timedelta
@@ -12,15 +13,17 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from annotator.formats import model_zip
 from annotator.models import Activation, Job, ModelVersion, Project, User
-from annotator.services import jobs
+from annotator.services import jobs, locks
 from ml.errors import Refusal
 from ml.folders import new_folder
 from ml.manifest import Manifest
 from ml.taxonomy import TAXONOMY
+
+logger = logging.getLogger(__name__)
 
 RETRY_STARTER_AFTER = timedelta(minutes=1)
 INSTALLED = "It was trained elsewhere, and has not been compared with this project’s versions."
@@ -40,31 +43,45 @@ def active_version(project: Project) -> ModelVersion | None:
     return latest.version if latest else starter()
 
 
-@transaction.atomic
 def ensure_starter(*, send: bool = True, at_once: bool = False) -> Job | None:
     """The job that makes the starter, unless that is made. One that failed is tried again after a while."""
     if starter():
         return None
-    job = Job.objects.filter(kind=Job.Kind.STARTER).first()
-    if job is None or (job.finished_at and (at_once or job.finished_at < timezone.now() - RETRY_STARTER_AFTER)):
-        Job.objects.filter(kind=Job.Kind.STARTER, version=None).delete()
-        job = jobs.enqueue(Job.Kind.STARTER, send=send)
-    return job
+    with locks.server():
+        if starter():
+            return None
+        job = Job.objects.filter(kind=Job.Kind.STARTER).first()
+        if job is None or (job.finished_at and (at_once or job.finished_at < timezone.now() - RETRY_STARTER_AFTER)):
+            Job.objects.filter(kind=Job.Kind.STARTER, version=None).delete()
+            job = jobs.enqueue(Job.Kind.STARTER, send=send)
+        return job
 
 
-def draft_version(project: Project | None, **fields: Any) -> ModelVersion:
+def unclaimed_folder() -> Path:
+    """It holds an empty file for each model folder that is being written, so that those of a crash can be told.
+
+    That no row names a folder proves nothing: someone may have started the server on the wrong database.
+    """
+    return Path(settings.DATA_DIR, "unclaimed")
+
+
+def draft_version(project: Project | None, folder_name: str = "", **fields: Any) -> ModelVersion:
     """An unsaved version, whose folder is yet to be written."""
-    return ModelVersion(project=project, folder_name=uuid.uuid4().hex, **fields)
+    version = ModelVersion(project=project, folder_name=folder_name or uuid.uuid4().hex, **fields)
+    unclaimed_folder().mkdir(exist_ok=True)
+    (unclaimed_folder() / version.folder_name).touch()
+    return version
 
 
-@transaction.atomic
 def add_version(version: ModelVersion) -> ModelVersion:
     manifest = Manifest.read(version.folder)
     version.recipe, version.taxonomy, version.labels = manifest.recipe.name, manifest.taxonomy, manifest.labels
-    version.number = 0
-    if version.project:
-        version.number = 1 + (version.project.versions.aggregate(last=Max("number"))["last"] or 0)
-    version.save()
+    with locks.project(version.project_id) if version.project_id else locks.server():
+        version.number = 0
+        if version.project:
+            version.number = 1 + (version.project.versions.aggregate(last=Max("number"))["last"] or 0)
+        version.save()
+    transaction.on_commit(lambda: (unclaimed_folder() / version.folder_name).unlink(missing_ok=True), robust=True)
     return version
 
 
@@ -79,17 +96,27 @@ def install(*, project: Project, folder: Path) -> ModelVersion:
 
 
 def install_zip(*, project: Project, path: Path) -> tuple[ModelVersion, bool]:
-    """The version, and whether it is new: the same file twice is one version."""
+    """The version, and whether its files are new: the same file twice is one version."""
     with path.open("rb") as file:
         name = hashlib.file_digest(file, lambda: hashlib.sha256(f"{project.pk}:".encode())).hexdigest()
-    version = ModelVersion(project=project, folder_name=name, verdict=INSTALLED)
-    with FileLock(settings.DATA_DIR / "install.lock"):
-        if known := project.versions.filter(folder_name=name).first():
+    with files_lock():
+        known = project.versions.filter(folder_name=name).first()
+        if known and not known.removed_at:
             return known, False
+        version = known or draft_version(project, name, verdict=INSTALLED)
         shutil.rmtree(version.folder, ignore_errors=True)  # left by an attempt that was cut off
         with new_folder(version.folder) as draft:
             model_zip.unpack(path, draft)
-        return add_version(version), True
+        if not known:
+            return add_version(version), True
+        known.removed_at, known.restored_at = None, timezone.now()
+        known.save(update_fields=["removed_at", "restored_at"])
+        return known, True
+
+
+def files_lock() -> BaseFileLock:
+    """Held to write or delete a model folder or snapshot whose name, being a hash, can come again."""
+    return FileLock(settings.DATA_DIR / "files.lock")
 
 
 def open_to(project: Project) -> QuerySet[ModelVersion]:
@@ -102,12 +129,18 @@ def find_version(project: Project, pk: int) -> ModelVersion:
 
 
 def activate(*, project: Project, version: ModelVersion, user: User | None) -> None:
-    Manifest.read(version.folder)
-    Activation.objects.create(project=project, version=version, user=user)
+    with locks.project(project.pk):  # which the removal of old versions takes too
+        version.refresh_from_db(fields=["removed_at"])
+        version.require_files()
+        Manifest.read(version.folder)
+        Activation.objects.create(project=project, version=version, user=user)
+    who = f" by {user}" if user else ""
+    transaction.on_commit(lambda: logger.info("%s was activated in project %s%s.", version, project.pk, who))
 
 
 def why_no_finder(version: ModelVersion) -> str:
     try:
+        version.require_files()
         return Manifest.read(version.folder).no_finder
     except Refusal as refusal:
         return str(refusal)

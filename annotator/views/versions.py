@@ -10,6 +10,7 @@ from annotator.services import jobs, suggestions, training, versions
 from annotator.views.charts import confusion_matrix, loss_curve
 from annotator.views.request import Request, is_partial
 from ml.errors import Refusal
+from ml.taxonomy import TAXONOMY
 from propaganda_app.celery import BACKGROUND
 
 MOST_BETWEEN_RETRAININGS = 100_000
@@ -44,9 +45,11 @@ def _get_version(project: Project, pk: int) -> ModelVersion:
 def version_detail(request: Request, pk: int, version: int) -> HttpResponse:
     project = access.get_project(request.user, pk, Role.ADMIN)
     found = _get_version(project, version)
+    scored = (found.scores or {}).get("techniques", {})
     context = {
         "project": project,
         "version": found,
+        "by_technique": [(id, scored[id]) for id in TAXONOMY.techniques if id in scored],  # jsonb keeps no order
         "active": versions.active_version(project),
         "no_finder": versions.why_no_finder(found),
         "curve": loss_curve(found.job.losses) if found.job else None,

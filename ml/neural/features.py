@@ -16,10 +16,9 @@ from ml.neural.encoder import Encoder
 from ml.passages import line_of
 from ml.progress import Progress
 from ml.recipes import Recipe
+from ml.space import cache_shelves
 from ml.windows import Tokens, plain_windows
 
-STATES_LIMIT = 2_000_000_000  # bytes; a token takes 1.5 kB, and PTC 0.8 GB
-POOLED_LIMIT = 1_000_000_000  # a span takes 6 kB, so these outlive the states in a large project
 POOLS = 4
 WINDOWS_AHEAD = 80  # about 15,000 words; the rest of a longer text is encoded where it gets marked
 
@@ -32,9 +31,7 @@ class FrozenEncoder:
         if recipe.int8 and self.encoder.can_quantise:
             self.encoder.quantise()
         self._key = self.fingerprint, recipe.int8 and self.encoder.can_quantise
-        cache = data_folder() / "cache"
-        self._states = TensorCache(cache / "states", STATES_LIMIT)
-        self._pooled = TensorCache(cache / "pooled", POOLED_LIMIT)
+        self._states, self._pooled = map(TensorCache, cache_shelves())
         self._cut = lru_cache(maxsize=64)(self._cut_article)
         self._states_of = lru_cache(maxsize=512)(self._encode_window)
 

@@ -4,10 +4,11 @@ import torch
 
 from ml.neural.cache import TensorCache, unkept
 from ml.neural.cores import spread
+from ml.space import Shelf
 
 
 def test_each_item_gets_one_core_and_other_work_keeps_all(tmp_path):
-    cache, before = TensorCache(tmp_path, 10**6), torch.get_num_threads()
+    cache, before = TensorCache(Shelf(tmp_path / "cache", 10**6)), torch.get_num_threads()
 
     def work(item):
         return cache.get(item, lambda: torch.tensor([item, torch.get_num_threads()])).tolist()

@@ -13,6 +13,7 @@ from ml.neural.encoder import Encoder
 from ml.neural.heads import Heads, targets_of
 from ml.neural.readings import readings
 from ml.recipes import load_recipe
+from ml.space import Shelf
 from tests import corpus
 
 NESTED = Document(
@@ -122,13 +123,13 @@ def test_a_changed_encoder_is_noticed(starter_model, tmp_path):
 
 
 def test_the_cache_keeps_its_limit_and_survives_damage(tmp_path):
-    cache = TensorCache(tmp_path / "cache", limit=20_000)
+    cache = TensorCache(Shelf(tmp_path / "cache", limit=20_000))
     for n in range(20):
         cache.get(n, lambda: torch.ones(1000))
-    files = list(cache.folder.iterdir())
+    files = list(cache.shelf.folder.iterdir())
     assert 0 < sum(file.stat().st_size for file in files) <= 20_000
     for file in files:
         file.write_bytes(b"cut")
     assert cache.get(19, lambda: torch.zeros(1)).tolist() == [0]
-    shutil.rmtree(cache.folder)
+    shutil.rmtree(cache.shelf.folder)
     assert cache.get(19, lambda: torch.ones(1)).tolist() == [1]

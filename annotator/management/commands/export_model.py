@@ -24,6 +24,7 @@ class Command(ProjectCommand):
         if version is None:
             names = ", ".join(map(str, versions.versions_of(source))) or "none yet"
             raise Refusal(f"There is no such model. “{source}” has {names}.")
+        version.require_files()
         with new_file(out) as file:
             file.writelines(model_zip.write(version.folder))
         self.stderr.write(f"Wrote {version} to {out}.", style_func=str)
