@@ -1,14 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+.PHONY: run test test-servers test-faults lint
 
 # Options for the server go in ARGS, as in: make run ARGS="--port 8080"
 run: .venv/installed
 	@exec $(BIN)/python manage.py serve $(ARGS)
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	$(PYTEST) -m "not servers and not slow" $(ARGS)
+
+# The Django tests and the whole loop again, on PostgreSQL and Redis, and the tests that start servers themselves.
+test-servers: .venv/installed-dev
+	$(BIN)/python -m benchmarks.stores env $(PYTEST) -m "(servers or both_modes) and not slow" $(ARGS)
+
+test-faults: .venv/installed-dev
+	$(PYTEST) tests/faults $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

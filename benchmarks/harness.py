@@ -35,7 +35,7 @@ class Part:
     process: subprocess.Popen[bytes]
 
     def __init__(self, deployment: "Deployment", *arguments: str) -> None:
-        self.deployment, self.arguments = deployment, arguments
+        self.deployment, self.arguments = deployment, list(arguments)
 
     def start(self) -> None:
         """One that serves pages takes a free port, and after a stop the same one again."""
@@ -49,7 +49,7 @@ class Part:
                 cwd=deployment.log.parent,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                process_group=0,
             )
 
         def port() -> re.Match[str] | None:

@@ -24,6 +24,8 @@ from typing import Any, Self, TypeVar
 import psutil
 import psycopg
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 T = TypeVar("T")
 
@@ -145,7 +147,10 @@ class Redis(Store):
         return subprocess.Popen(line, **options)
 
     def _answers(self) -> bool:
-        with suppress(redis.ConnectionError), redis.Redis("127.0.0.1", self.port, retry=None) as client:
+        with (
+            suppress(redis.ConnectionError),
+            redis.Redis("127.0.0.1", self.port, retry=Retry(NoBackoff(), 0)) as client,
+        ):
             return bool(client.ping())
         return False
 

@@ -57,9 +57,10 @@ class Child:
         command = [sys.executable, "-P", "-m", "propaganda_app", *self.arguments]
         paths = filter(None, [str(Path(__file__).resolve().parent.parent), os.environ.get("PYTHONPATH")])
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
-        # In a session of its own, the terminal's Ctrl-C reaches only the launcher.
+        # In a group of its own, it is spared the terminal's Ctrl-C. In a session of its own, Linux would also give it
+        # an equal share of the CPU, whatever its niceness.
         return subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=environment, start_new_session=True, pass_fds=self.descriptors
+            command, stdin=subprocess.PIPE, env=environment, process_group=0, pass_fds=self.descriptors
         )
 
     def revive(self) -> None:

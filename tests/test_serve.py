@@ -11,7 +11,7 @@ import psutil
 import pytest
 from django.core.management import call_command
 
-from benchmarks.harness import Server, wait_for
+from benchmarks.harness import Part, Server, wait_for
 
 
 @pytest.fixture
@@ -74,6 +74,25 @@ def test_a_killed_worker_is_replaced_and_a_killed_launcher_takes_them_along(serv
     workers = children(server)
     server.process.kill()
     assert wait_for(lambda: all(map(gone, workers)))
+
+
+def test_web_processes_share_a_port_and_outlive_each_other_but_not_their_parent(tmp_path):
+    server = Server(tmp_path / "data")
+    web = Part(server, "web", "--processes=2")
+    web.start()
+    try:
+        parent = psutil.Process(web.process.pid)
+        first, second = wait_for(lambda: len(found := parent.children()) == 2 and found)
+        for paused in (first, second):  # so the other must answer
+            paused.suspend()
+            assert health(server)["database"]
+            paused.resume()
+        first.kill()
+        assert health(server)["database"]
+        both = wait_for(lambda: len(found := parent.children()) == 2 and first not in found and found)
+    finally:
+        web.kill()
+    assert wait_for(lambda: all(map(gone, both)))
 
 
 def test_the_web_process_does_not_import_torch():

@@ -21,9 +21,12 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(tmp_path_factory, installed):
+    """The wheel, away from the checkout."""
     kind = Team if os.environ.get("TEST_DATABASE_URL") else Server
-    with kind(tmp_path_factory.mktemp("server") / "data") as server:
+    server = kind(tmp_path_factory.mktemp("server") / "data", PYTHONPATH="")
+    server.program = [installed]
+    with server:
         yield server
     assert "Traceback" not in server.log.read_text()
 

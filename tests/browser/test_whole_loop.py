@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests import corpus
@@ -9,6 +10,7 @@ TEXT = "🔥🔥 Town in uproar\n\nWhy would anyone believe these bungling clown
 QUESTION = "Why would anyone believe these bungling clowns after such a disgraceful year?"
 
 
+@pytest.mark.both_modes
 def test_from_upload_to_a_new_version_that_suggests(page, server, tmp_path):
     (tmp_path / "uproar.txt").write_text(TEXT, encoding="utf-8")
     (tmp_path / "later.txt").write_text("The members are shameless crooks, and their plan is appalling.\n")

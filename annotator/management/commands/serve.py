@@ -24,7 +24,7 @@ class Command(ServerCommand):
                 raise Refusal(f"A server is already running on the data folder {settings.DATA_DIR}.") from None
             listener = stack.enter_context(web_server.listen(host, port))
 
-            migrate()
+            migrate(wait=True)
             sweeping.begin()
             for queue in celery.QUEUES:
                 worker = launcher.Child(f"{queue} worker", ["worker", queue, "--supervised"], on_exit=_release)

@@ -11,7 +11,7 @@ class Command(PlainCommand):
 
     def handle(self, **options: Any) -> None:
         launcher.exit_on_signals()
-        migrate()
+        migrate(wait=True)
         sweeping.begin()
         while True:
             sweeping.sweep()

@@ -30,7 +30,7 @@ class Command(ServerCommand):
             web_server.prepare(host, socket.socket(fileno=inherited))()
             return
         with web_server.listen(host, port) as listener:
-            migrate()
+            migrate(wait=True)
             if processes == 1:
                 run = web_server.prepare(host, listener)
                 self.greet(host, listener)
