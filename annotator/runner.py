@@ -1,44 +1,49 @@
 """Run one job: claim it, keep it alive, record its progress and how it ended."""
 
 import logging
-import os
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from django.db import connection
-from django.utils import timezone
+from django.db import Error, connection
+from django.db.models.functions import Now
 
+from annotator import troubles
 from annotator.models import Job
 from annotator.models.jobs import HEARTBEAT
-from annotator.services import jobs
+from annotator.services import jobs, workers
 from ml.errors import Refusal
 from ml.progress import Progress, silent
+from ml.text import storable
 
 logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_REPORTS = 0.5
+PAUSE_AFTER_OUTAGE = 10  # times as long as the report took to fail
 CURVE_POINTS = 100
 
 Work = Callable[[Job, Progress], None]
 
-
-class Stopped(Exception):
-    """The job was cancelled, or given to another worker."""
+_claiming = threading.Lock()  # or two threads could each find that the other is not training
 
 
 def worker_name(pid: int | None = None) -> str:
-    return f"{socket.gethostname()}:{pid or os.getpid()}"
+    if pid is None:
+        return workers.own_name()
+    return next((name for name in workers.departed() if name.startswith(f"{socket.gethostname()}:{pid}:")), "")
 
 
 class Recorder:
-    """Progress that goes into the job's row, and that stops the work once the job is no longer wanted."""
+    """Progress that goes into the job's row, and that stops the work once the job is no longer wanted.
+
+    While the database is away, the work goes on unrecorded.
+    """
 
     def __init__(self, job: Job, echo: Progress) -> None:
         self.job, self.echo = job, echo
-        self._reported_at = 0.0
+        self._next_report = 0.0
         self._losses: list[float] = []
 
     def __call__(self, stage: str, done: int = 0, total: int = 0, loss: float | None = None) -> None:
@@ -48,11 +53,21 @@ class Recorder:
             if done == total or len(self._losses) >= total / CURVE_POINTS:
                 self.job.losses.append([round(done / total, 4), round(sum(self._losses) / len(self._losses), 4)])
                 self._losses.clear()
-        if stage != self.job.stage or time.monotonic() > self._reported_at + SECONDS_BETWEEN_REPORTS:
-            self.job.stage, self._reported_at = stage, time.monotonic()
-            wanted = jobs.held(self.job).filter(cancel_requested=False)
-            if not wanted.update(stage=stage[:200], done=done, total=total, losses=self.job.losses):
-                raise Stopped
+        if stage != self.job.stage or time.monotonic() > self._next_report:
+            self.job.stage = stage
+            self._report(stage=storable(stage)[:200], done=done, total=total, losses=self.job.losses)
+
+    def _report(self, **fields: object) -> None:
+        began = time.monotonic()
+        self._next_report = began + SECONDS_BETWEEN_REPORTS
+        try:
+            if not jobs.held(self.job).filter(cancel_requested=False).update(**fields):
+                raise jobs.Stopped
+        except Error as error:
+            if not troubles.is_passing(error) or connection.in_atomic_block:
+                raise
+            connection.close()
+            self._next_report += PAUSE_AFTER_OUTAGE * (time.monotonic() - began)
 
 
 @contextmanager
@@ -77,18 +92,40 @@ def repeating(action: Callable[[], object], seconds: float) -> Iterator[None]:
 
 
 def run(pk: int, work: Work, echo: Progress = silent) -> None:
-    job = jobs.claim(pk, worker_name())
+    with _claiming:
+        job = troubles.patiently(lambda: jobs.claim(pk, workers.own_name()))
     if job is None:
         return
+    level, began = logging.DEBUG if job.kind in jobs.SMALL else logging.INFO, time.monotonic()
+    logger.log(level, "Job %s (%s) starts, attempt %s", job.pk, job.kind, job.attempt)
+    with repeating(lambda: jobs.held(job).update(heartbeat=Now()), HEARTBEAT.total_seconds()):
+        outcome = _attempt(job, work, echo)
+    logger.log(level, "Job %s (%s) ends after %.1f s: %s", job.pk, job.kind, time.monotonic() - began, outcome)
+
+
+def _attempt(job: Job, work: Work, echo: Progress) -> str:
+    """Returns how it ended, for the log."""
+    state, words, attempt = Job.State.DONE, "", job.attempt
     try:
-        with repeating(lambda: jobs.held(job).update(heartbeat=timezone.now()), HEARTBEAT.total_seconds()):
-            work(job, Recorder(job, echo))
-    except Stopped:
-        jobs.finish(job, Job.State.CANCELLED)
-    except Refusal as refusal:
-        jobs.finish(job, Job.State.FAILED, error=str(refusal))
+        work(job, Recorder(job, echo))
+    except jobs.Stopped:
+        state = Job.State.CANCELLED
     except Exception as error:
-        logger.exception("Job %s (%s) failed", job.pk, job.kind)
-        jobs.finish(job, Job.State.FAILED, error=f"{type(error).__name__}: {error}"[:1000])
-    else:
-        jobs.finish(job, Job.State.DONE)
+        state, words = Job.State.FAILED, troubles.explain(error)
+        if not troubles.known(error):
+            logger.exception("Job %s (%s) met an unexpected error", job.pk, job.kind)
+        elif not isinstance(error, Refusal):
+            logger.warning("Job %s (%s) cannot go on: %s", job.pk, job.kind, error)
+        if troubles.is_outage(error):
+            troubles.patiently(lambda: jobs.requeue(jobs.held(job), words))
+            return "the database was away"
+    has_ended = troubles.patiently(lambda: jobs.finish(job, state, error=words))
+    if job.attempt != attempt:
+        return "it gave way to other work"
+    return state if has_ended or state == Job.State.DONE else "it was given to another worker"
+
+
+def stop() -> None:
+    """Hand back this process's jobs, and take no more."""
+    _claiming.acquire()
+    jobs.release(workers.own_name(), crashed=False)

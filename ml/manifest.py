@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ml.documents import Document, count_labels
-from ml.errors import Refusal
+from ml.errors import Damaged, Refusal
 from ml.recipes import Recipe
 from ml.taxonomy import TAXONOMY
 
@@ -51,8 +51,10 @@ class Manifest:
             if fields["format"] > FORMAT:
                 raise Refusal(f"The model in {folder} was made by a newer release.")
             manifest = cls(**fields | {"recipe": Recipe(**fields["recipe"])})
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise Refusal(f"{folder} is not a model folder: its {FILE} is missing or damaged.") from error
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError) as error:
+            raise Damaged(f"{folder} is not a model folder: its {FILE} is missing or damaged.") from error
+        except OSError as error:  # which may pass
+            raise Refusal(f"The model in {folder} cannot be read: {error.strerror}.") from error
         if manifest.techniques != list(TAXONOMY.techniques):
             raise Refusal(f"The model in {folder} was trained for other techniques than today's.")
         return manifest

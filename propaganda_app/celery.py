@@ -1,12 +1,17 @@
 """The Celery app. A message carries only a job's id: the Job table is the truth about background work."""
 
+import logging
 import sqlite3
+import threading
 from contextlib import closing
+from queue import SimpleQueue
 
 from celery import Celery
 from django.conf import settings
 from kombu import Exchange, Queue
 from kombu.transport import sqlalchemy
+
+logger = logging.getLogger(__name__)
 
 SUGGEST, BACKGROUND = QUEUES = ("suggest", "background")
 RUN_JOB = "run_job"
@@ -22,7 +27,7 @@ app.conf.update(
     task_queues=[Queue(name, Exchange(name), name) for name in QUEUES],
     task_default_queue=BACKGROUND,
     task_ignore_result=True,
-    task_publish_retry=False,  # a page must not wait for the broker; the sweeper sends the message again
+    task_publish_retry=False,  # the sweeper sends the message again
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     worker_enable_remote_control=False,
@@ -33,6 +38,11 @@ if settings.REDIS_URL:
     app.conf.update(
         broker_url=settings.REDIS_URL,
         broker_transport_options={"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0},
+        # A worker takes a message only for a free thread, and leaves the rest to other workers.
+        # Redis hands out a long job's message again each hour, and the claim on its row then fails.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
     )
 else:
     app.conf.update(
@@ -41,6 +51,45 @@ else:
         broker_transport_options={"max_retries": 0, "max_overflow": -1},
         worker_prefetch_multiplier=0,  # with a limit, a polling worker waits up to 2 s for its own acknowledgements
     )
+
+
+class _Sender:
+    """Sends from a thread of its own, so that no save ever waits for the broker."""
+
+    def __init__(self) -> None:
+        self._waiting: SimpleQueue[tuple[int, str]] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
+
+    def __call__(self, pk: int, queue: str) -> None:
+        self._waiting.put((pk, queue))
+        with self._starting:
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(target=self._run, daemon=True)
+                self._thread.start()
+
+    def _run(self) -> None:
+        while True:
+            pk, queue = self._waiting.get()
+            try:
+                app.send_task(RUN_JOB, [pk], queue=queue, ignore_result=True)
+            except Exception as error:
+                logger.warning("The broker takes no messages, so jobs wait until it does: %s", error)
+                for _ in range(self._waiting.qsize()):  # each would wait for its own timeout
+                    self._waiting.get()
+
+
+send = _Sender()
+
+
+def broker_answers() -> bool:
+    """It may take a few seconds to say no."""
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except Exception:
+        return False
+    return True
 
 
 def declare_queues() -> None:

@@ -39,7 +39,7 @@ def gone(process):
 
 
 def test_it_starts_safely_and_ctrl_c_leaves_nothing(server):
-    assert health(server) == {"database": True, "workers": {"suggest": True, "background": True}}
+    assert health(server).items() >= {"database": True, "workers": {"suggest": True, "background": True}}.items()
     listening = [c.laddr.ip for c in psutil.Process(server.process.pid).net_connections() if c.status == "LISTEN"]
     assert listening == ["127.0.0.1"]
     assert stat.S_IMODE((server.folder / "secret").stat().st_mode) == 0o600

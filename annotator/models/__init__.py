@@ -1,7 +1,8 @@
 from annotator.models import audits, reviews, tokens
 from annotator.models.articles import Article, Source
 from annotator.models.assignments import Assignment
-from annotator.models.jobs import Job, Worker
+from annotator.models.damage import Damage
+from annotator.models.jobs import Job, Sweeper, Worker
 from annotator.models.people import Invitation, Membership, Project, Role, User
 from annotator.models.suggestions import Embedding, Prediction, Proposal, Scan, Suggestion, Trial
 from annotator.models.versions import Activation, ModelVersion, Snapshot
@@ -12,6 +13,7 @@ __all__ = [
     "Annotation",
     "Article",
     "Assignment",
+    "Damage",
     "Edit",
     "Embedding",
     "Invitation",
@@ -27,6 +29,7 @@ __all__ = [
     "Snapshot",
     "Source",
     "Suggestion",
+    "Sweeper",
     "Trial",
     "User",
     "Worker",

@@ -3,7 +3,7 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
+from django.db.models.functions import Now
 
 from annotator.models.people import Project, User
 
@@ -59,7 +59,9 @@ class Job(models.Model):
     error = models.TextField(blank=True)
 
     created_at = models.DateTimeField(auto_now_add=True)
-    sent_at = models.DateTimeField(default=timezone.now)
+    # These three are by the database's clock.
+    sent_at = models.DateTimeField(null=True)  # null where the next sweep is to send it
+    started_at = models.DateTimeField(null=True)  # of the last attempt
     heartbeat = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
@@ -83,7 +85,7 @@ class Job(models.Model):
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
     def alive(self, queue: str) -> Self:
-        return self.filter(queue=queue, heartbeat__gt=timezone.now() - SILENCE)
+        return self.filter(queue=queue, heartbeat__gt=Now() - SILENCE)
 
 
 class Worker(models.Model):
@@ -91,6 +93,21 @@ class Worker(models.Model):
     queue = models.CharField(max_length=16)
     device = models.CharField(max_length=16, blank=True)  # empty until torch is loaded
     gflops = models.FloatField(null=True)
+    loaded = models.JSONField(default=list)  # ids of the model versions in its memory, the last used at the end
     heartbeat = models.DateTimeField()
 
     objects = WorkerQuerySet.as_manager()
+
+
+class SweeperQuerySet(models.QuerySet["Sweeper"]):
+    def alive(self) -> Self:
+        return self.filter(heartbeat__gt=Now() - SILENCE)
+
+
+class Sweeper(models.Model):
+    """One row, about the last sweep, whichever process made it."""
+
+    heartbeat = models.DateTimeField()
+    broker_answered = models.BooleanField()
+
+    objects = SweeperQuerySet.as_manager()

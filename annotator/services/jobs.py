@@ -3,26 +3,35 @@
 import logging
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models.functions import Least, Now
 from django.utils import timezone
 
-from annotator.models import Job, Worker
+from annotator import troubles
+from annotator.models import Job, Sweeper, Worker
 from annotator.models.jobs import SILENCE
+from annotator.services import locks, workers
 from propaganda_app import celery
 
 logger = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 3
 RESEND_AFTER = timedelta(seconds=10)
+LONGEST_WATCH = timedelta(seconds=10)  # of the time between two sweeps, so much counts as a job's silence
 KEEP_SMALL_JOBS = timedelta(minutes=10)
 HEAVY = (Job.Kind.TRAIN, Job.Kind.STARTER)
 AWAITED = (Job.Kind.SUGGEST, Job.Kind.ANALYSE, Job.Kind.PRECEDENTS)  # someone is waiting for the answer
 SMALL = (*AWAITED, Job.Kind.PREPARE, Job.Kind.INDEX, Job.Kind.COUNT)
+
+
+class Stopped(Exception):
+    """The job was cancelled, or given to another worker."""
 
 
 def queue_of(job: Job) -> str:
@@ -31,7 +40,8 @@ def queue_of(job: Job) -> str:
 
 def enqueue(kind: Job.Kind, *, send: bool = True, **fields: Any) -> Job:
     """Without `send`, the caller means to run the job itself."""
-    job = Job.objects.create(kind=kind, **fields)
+    job = Job.objects.create(kind=kind, sent_at=Now(), **fields)
+    del job.sent_at  # it is read from the database if it is asked for
     if send:
         _send(job)
     return job
@@ -40,27 +50,25 @@ def enqueue(kind: Job.Kind, *, send: bool = True, **fields: Any) -> Job:
 def restart(job: Job, **fields: Any) -> None:
     """Queue a finished job once more."""
     fresh = {"attempt": 0, "worker": "", "cancel_requested": False, "stage": "", "done": 0, "total": 0, "error": ""}
-    queued = {"state": Job.State.QUEUED, "finished_at": None, "sent_at": timezone.now()}
+    queued = {"state": Job.State.QUEUED, "finished_at": None, "sent_at": Now()}
     Job.objects.filter(pk=job.pk).update(**queued, **fresh, **fields)
     _send(job)
 
 
 def _send(job: Job) -> None:
-    def publish() -> None:
-        try:
-            celery.app.send_task(celery.RUN_JOB, [job.pk], queue=queue_of(job), ignore_result=True)
-        except Exception as error:
-            logger.warning("Job %s will be sent again: the broker did not take it (%s)", job.pk, error)
-
-    transaction.on_commit(publish)
+    transaction.on_commit(partial(celery.send, job.pk, queue_of(job)))
 
 
 def claim(pk: int, worker: str) -> Job | None:
-    """Of all who get a job's message, one runs it. Training waits for earlier imports and training."""
-    earlier = Job.objects.unfinished().filter(kind__in=[Job.Kind.IMPORT, *HEAVY], pk__lt=OuterRef("pk"))
-    ready = Job.objects.filter(~Q(kind=Job.Kind.TRAIN) | ~Exists(earlier), pk=pk, state=Job.State.QUEUED)
+    """Of all who get a job's message, one runs it.
+
+    A training waits for the starter and for earlier imports, and a worker runs one at a time.
+    """
+    needed = Q(kind__in=[Job.Kind.IMPORT, Job.Kind.STARTER], pk__lt=OuterRef("pk"))
+    ahead = Job.objects.unfinished().filter(needed | Q(kind__in=HEAVY, worker=worker))
+    ready = Job.objects.filter(~Q(kind=Job.Kind.TRAIN) | ~Exists(ahead), pk=pk, state=Job.State.QUEUED)
     claimed = ready.update(
-        state=Job.State.RUNNING, attempt=F("attempt") + 1, worker=worker, heartbeat=timezone.now(), losses=[]
+        state=Job.State.RUNNING, attempt=F("attempt") + 1, worker=worker, started_at=Now(), heartbeat=Now(), losses=[]
     )
     return Job.objects.get(pk=pk) if claimed else None
 
@@ -70,11 +78,19 @@ def held(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, attempt=job.attempt, worker=job.worker)
 
 
-def finish(job: Job, state: Job.State, **fields: Any) -> None:
-    held(job).update(state=state, finished_at=timezone.now(), **fields)
-    if job.kind in (Job.Kind.IMPORT, *HEAVY):
-        for waiting in Job.objects.filter(kind=Job.Kind.TRAIN, state=Job.State.QUEUED):
+def record(job: Job, **fields: Any) -> None:
+    """Raises Stopped where this attempt no longer counts, which undoes the transaction that it is in."""
+    if not held(job).update(heartbeat=Now(), **fields):
+        raise Stopped
+
+
+def finish(job: Job, state: Job.State, **fields: Any) -> bool:
+    """Whether this attempt was the one to end it."""
+    has_ended = bool(held(job).update(state=state, finished_at=timezone.now(), **fields))
+    if has_ended and job.kind in (Job.Kind.IMPORT, *HEAVY):
+        for waiting in Job.objects.filter(kind=Job.Kind.TRAIN, state=Job.State.QUEUED).order_by("pk"):
             _send(waiting)
+    return has_ended
 
 
 @transaction.atomic
@@ -84,35 +100,77 @@ def cancel(job: Job) -> None:
     row.filter(state=Job.State.QUEUED).update(state=Job.State.CANCELLED, finished_at=timezone.now())
 
 
-@transaction.atomic
 def release(worker: str, *, crashed: bool) -> None:
     """A worker is known to be gone. An orderly stop does not count against its jobs."""
-    Worker.objects.filter(name=worker).delete()
-    running = Job.objects.filter(state=Job.State.RUNNING, worker=worker)
-    if not crashed:
-        running.update(attempt=F("attempt") - 1)
-    _requeue(running)
+    with locks.server():
+        running = Job.objects.filter(state=Job.State.RUNNING, worker=worker)
+        if not crashed:
+            running.update(attempt=F("attempt") - 1)
+        requeue(running, troubles.WORKER_DIED)
+    workers.forget(worker)
 
 
-def _requeue(lost: QuerySet[Job]) -> None:
-    now = timezone.now()
-    lost.filter(cancel_requested=True).update(state=Job.State.CANCELLED, finished_at=now)
-    error = f"Its worker stopped {MAX_ATTEMPTS} times while running it. The machine may be short of memory."
-    lost.filter(attempt__gte=MAX_ATTEMPTS).update(state=Job.State.FAILED, error=error, finished_at=now)
-    lost.update(state=Job.State.QUEUED, worker="", stage="", done=0, total=0, sent_at=now - RESEND_AFTER)
+def release_departed() -> None:
+    for worker in workers.departed():
+        release(worker, crashed=True)
 
 
 @transaction.atomic
+def requeue(lost: QuerySet[Job], error: str) -> None:
+    """Give each another attempt, or the `error` after its last. A row that a frozen worker has locked must wait."""
+    for job in lost.select_for_update(skip_locked=True, no_key=True):
+        if job.cancel_requested:
+            finish(job, Job.State.CANCELLED)
+        elif job.attempt >= MAX_ATTEMPTS:
+            logger.warning("Job %s (%s) is given up after %s attempts", job.pk, job.kind, job.attempt)
+            finish(job, Job.State.FAILED, error=error)
+        else:
+            logger.info("Job %s (%s) was cut short on %s, and is queued again", job.pk, job.kind, job.worker)
+            held(job).update(state=Job.State.QUEUED, worker="", stage="", done=0, total=0, sent_at=None)
+
+
 def sweep() -> None:
-    """Queue again what a dead worker held, and send again what may never have arrived."""
+    """Queue again what a dead worker held, and send again what never arrived. Several processes may sweep."""
+    broker_answered = celery.broker_answers()
+    release_departed()
+    with locks.server():
+        running = Job.objects.filter(state=Job.State.RUNNING)
+        # After an outage of the database, or a laptop's sleep, every heartbeat is old through no fault of the workers.
+        for last, now in Sweeper.objects.values_list("heartbeat", Now()):
+            if (unwatched := now - last - LONGEST_WATCH) > timedelta():
+                quiet = running.filter(heartbeat__lt=now - LONGEST_WATCH)
+                quiet.update(heartbeat=Least(F("heartbeat") + unwatched, Now()))
+        Sweeper.objects.update_or_create(pk=1, defaults={"heartbeat": Now(), "broker_answered": broker_answered})
+        requeue(running.filter(heartbeat__lt=Now() - SILENCE), troubles.WORKER_DIED)
+        for queue in celery.QUEUES if broker_answered else ():
+            undelivered = list(_undelivered(queue).order_by("pk").only("kind"))
+            Job.objects.filter(pk__in=[job.pk for job in undelivered]).update(sent_at=Now())
+            for job in undelivered:
+                _send(job)
+    _clear_old()
+
+
+def _undelivered(queue: str) -> QuerySet[Job]:
+    """A job that only waits its turn is not among them, or its messages would pile up behind a long one."""
+    of_queue = Job.objects.filter(Q(kind__in=AWAITED) if queue == celery.SUGGEST else ~Q(kind__in=AWAITED))
+    queued, lately = of_queue.filter(state=Job.State.QUEUED), Now() - RESEND_AFTER
+    alive = Worker.objects.alive(queue)
+    if not (threads := alive.count() * workers.THREADS[queue]):
+        return queued.none()
+    lost = Q(sent_at=None)
+    if queued.filter(sent_at__lte=lately).exists():
+        if newest := of_queue.filter(started_at__gt=lately).aggregate(pk=Max("pk"))["pk"]:
+            lost |= Q(sent_at__lte=lately, pk__lt=newest)  # the line moves, and a later job has passed these
+        elif of_queue.filter(state=Job.State.RUNNING, worker__in=alive.values("name")).count() < threads:
+            lost |= Q(sent_at__lte=lately)  # the line stands still, though a thread is free
+    return queued.filter(lost)
+
+
+def _clear_old() -> None:
     now = timezone.now()
-    _requeue(Job.objects.filter(state=Job.State.RUNNING, heartbeat__lt=now - SILENCE))
-    for job in Job.objects.filter(state=Job.State.QUEUED, sent_at__lte=now - RESEND_AFTER):
-        if Worker.objects.alive(queue_of(job)).exists():
-            Job.objects.filter(pk=job.pk).update(sent_at=now)
-            _send(job)
     Job.objects.filter(kind__in=SMALL, finished_at__lt=now - KEEP_SMALL_JOBS).delete()
-    Worker.objects.filter(heartbeat__lt=now - timedelta(days=1)).delete()
+    for name in Worker.objects.filter(heartbeat__lt=Now() - timedelta(days=1)).values_list("name", flat=True):
+        workers.forget(name)
     for path in texts_folder().glob("*"):  # that no worker came for
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < (now - KEEP_SMALL_JOBS).timestamp():

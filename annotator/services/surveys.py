@@ -4,7 +4,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import F
-from django.utils import timezone
 
 from annotator.models import Job, ModelVersion, Project, User
 from annotator.services import jobs, versions
@@ -42,7 +41,7 @@ def is_in_the_way(job: Job, *, of_surveys: bool) -> bool:
 
 def give_way(job: Job) -> None:
     """Go to the back of the queue, with `params` as the place to go on from. The sweep sends the job again."""
-    fields = {"state": Job.State.QUEUED, "worker": "", "sent_at": timezone.now() - jobs.RESEND_AFTER}
+    fields = {"state": Job.State.QUEUED, "worker": "", "sent_at": None}
     if jobs.held(job).filter(cancel_requested=False).update(attempt=F("attempt") - 1, params=job.params, **fields):
         job.attempt -= 1  # this run no longer holds the job, so its end does not finish it
     else:

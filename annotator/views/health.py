@@ -1,8 +1,8 @@
 from django.contrib.auth.decorators import login_not_required
-from django.db import DatabaseError
+from django.db import Error
 from django.http import HttpRequest, JsonResponse
 
-from annotator.models import Worker
+from annotator.models import Sweeper, Worker
 from propaganda_app.celery import QUEUES
 
 
@@ -10,6 +10,8 @@ from propaganda_app.celery import QUEUES
 def healthz(request: HttpRequest) -> JsonResponse:
     try:
         workers = {queue: Worker.objects.alive(queue).exists() for queue in QUEUES}
-    except DatabaseError:
+        sweeper = Sweeper.objects.alive().first()
+    except Error:
         return JsonResponse({"database": False}, status=503)
-    return JsonResponse({"database": True, "workers": workers})
+    broker = sweeper and sweeper.broker_answered  # as the sweeper found it, so that this never waits for it
+    return JsonResponse({"database": True, "workers": workers, "sweeper": bool(sweeper), "broker": broker})

@@ -1,9 +1,7 @@
 """What each kind of job does. Only this package imports ml.neural, and late: it takes seconds and loads torch."""
 
-from django.db.models.functions import Coalesce, Greatest
-
 from annotator import runner
-from annotator.models import Job, Worker
+from annotator.models import Job
 from annotator.services import imports
 from annotator.worker import analysing, suggesting, surveying, training
 from ml.progress import Progress, silent
@@ -27,8 +25,7 @@ def device() -> str:
     return best_device().type
 
 
-def describe_device() -> None:
+def gflops() -> float:
     from ml.neural.device import best_device, measure_gflops
 
-    best = Greatest(Coalesce("gflops", 0.0), measure_gflops(best_device()))  # other work only ever slows it
-    Worker.objects.filter(name=runner.worker_name()).update(device=device(), gflops=best)
+    return measure_gflops(best_device())

@@ -6,6 +6,7 @@ from django.utils import timezone
 from annotator import runner
 from annotator.models import Job, Worker
 from annotator.services import jobs
+from benchmarks.harness import wait_for
 from ml.errors import Refusal
 from propaganda_app import celery
 
@@ -60,7 +61,7 @@ def test_a_message_that_never_arrived_is_sent_again(job, django_capture_on_commi
     with django_capture_on_commit_callbacks(execute=True):
         jobs.sweep()
     with celery.app.connection() as connection:
-        assert connection.default_channel.basic_get(celery.BACKGROUND).decode()[0] == [job.pk]
+        assert wait_for(lambda: connection.default_channel.basic_get(celery.BACKGROUND)).decode()[0] == [job.pk]
 
 
 def test_cancelling_stops_the_work_at_its_next_report(job):

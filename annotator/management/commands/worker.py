@@ -1,20 +1,22 @@
+import logging
 import os
-import sys
 import threading
-import warnings
-from typing import Any
+from typing import Any, NoReturn
 
-from celery.exceptions import SecurityWarning
 from django.core.management import CommandParser
-from django.utils import timezone
+from django.db import connection
 
-from annotator import runner, worker
-from annotator.management.base import PlainCommand
-from annotator.models import Worker
+from annotator import runner, troubles, worker
+from annotator.management.base import PlainCommand, migrate
 from annotator.models.jobs import HEARTBEAT
-from propaganda_app import celery
+from annotator.services import jobs, workers
+from annotator.worker.loaded import loaded_versions
+from propaganda_app import celery, launcher
+
+logger = logging.getLogger(__name__)
 
 SECONDS_TO_SETTLE = 120
+SECONDS_TO_LEAVE = 3  # after that, it is for the sweeper to find its jobs
 
 
 class Command(PlainCommand):
@@ -25,37 +27,58 @@ class Command(PlainCommand):
         parser.add_argument("--supervised", action="store_true", help="exit when standard input closes")
 
     def handle(self, *, queue: str, supervised: bool, **options: Any) -> None:
-        def beat() -> None:
-            fields = {"queue": queue, "heartbeat": timezone.now()}
-            Worker.objects.update_or_create(name=runner.worker_name(), defaults=fields)
-
+        launcher.exit_on_signals()
+        if supervised:
+            launcher.exit_with_launcher()
         if queue == celery.BACKGROUND and hasattr(os, "nice"):
             os.nice(10)  # people wait for pages and suggestions, not for this
-        if supervised:
-            threading.Thread(target=_exit_with_launcher, daemon=True).start()
-        # Celery warns root users against pickled messages, which this app does not accept.
-        warnings.simplefilter("ignore", SecurityWarning)
-        beat()
-        with runner.repeating(beat, HEARTBEAT.total_seconds()):
-            worker.describe_device()
-            if queue == celery.BACKGROUND:  # at start-up, the other processes held it back
-                timer = threading.Timer(SECONDS_TO_SETTLE, worker.describe_device)
-                timer.daemon = True
-                timer.start()
-            # Threads, since fork breaks CUDA. The second lets an import through while a model trains.
-            threads = 2 if queue == celery.BACKGROUND else 1
-            celery.app.Worker(
-                queues=[queue],
-                pool_cls="threads",
-                concurrency=threads,
-                hostname=f"{queue}@{runner.worker_name()}",
-                quiet=True,
-                without_gossip=True,
-                without_mingle=True,
-                without_heartbeat=True,
-            ).start()
+        migrate(wait=True)
+        # Celery would answer a signal by waiting for the running jobs, which can take days. So it gets another thread.
+        serving = threading.Thread(target=_serve, args=[queue], daemon=True)
+        try:
+            serving.start()
+            while serving.is_alive():
+                serving.join(1)
+        except SystemExit:
+            _leave(0)
+        _leave(1)
 
 
-def _exit_with_launcher() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+def _serve(queue: str) -> None:
+    hardware: dict[str, Any] = {}
+
+    def beat() -> None:
+        workers.beat(queue, loaded=loaded_versions(), **hardware)
+
+    def measure() -> None:
+        best = max(hardware.get("gflops", 0), worker.gflops())  # other work only ever slows it
+        hardware.update(device=worker.device(), gflops=best)
+
+    troubles.patiently(jobs.release_departed)
+    troubles.patiently(beat)
+    with runner.repeating(beat, HEARTBEAT.total_seconds()):
+        measure()
+        troubles.patiently(beat)
+        connection.close()
+        if queue == celery.BACKGROUND:  # at start-up, the other processes held it back
+            threading.Timer(SECONDS_TO_SETTLE, measure).start()
+        celery.app.WorkController(
+            queues=[queue],
+            pool_cls="threads",  # fork breaks CUDA
+            concurrency=workers.THREADS[queue],
+            hostname=f"{queue}@{workers.own_name()}",
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        ).start()
+
+
+def _leave(status: int) -> NoReturn:
+    """At once: every job can be run again, and a training goes on from its checkpoint."""
+    threading.Timer(SECONDS_TO_LEAVE, os._exit, [status]).start()
+    try:
+        connection.close()  # it may have been idle for weeks
+        runner.stop()
+    except Exception as error:
+        logger.warning("The worker could not hand its jobs back: %s", error)
+    os._exit(status)

@@ -1,0 +1,11 @@
+from django.db import models
+
+from annotator.models.versions import ModelVersion
+
+
+class Damage(models.Model):
+    """A version's files were found missing or changed. It serves no project while this row exists."""
+
+    version = models.OneToOneField(ModelVersion, models.CASCADE, related_name="damage")
+    reason = models.TextField()
+    found_at = models.DateTimeField(auto_now_add=True)

@@ -1,0 +1,31 @@
+"""Model versions whose files are damaged. A project falls back on the last sound one that was active in it."""
+
+import logging
+
+from annotator import troubles
+from annotator.models import Damage, Job, ModelVersion, Project
+from ml import checksums
+from ml.errors import Damaged
+
+logger = logging.getLogger(__name__)
+
+
+def record(version: ModelVersion, error: Damaged) -> None:
+    reason = troubles.explain(error) if version.project_id else str(error)  # the starter is made anew unasked
+    if Damage.objects.get_or_create(version=version, defaults={"reason": reason})[1]:
+        logger.error("The model in %s is damaged, and is no longer used", version.folder)
+
+
+def clear(version: ModelVersion) -> None:
+    """Let a version serve again whose files have been put back. It raises Damaged where they have not."""
+    if found := Damage.objects.filter(version=version):
+        checksums.verify(version.folder)
+        found.delete()
+        Job.objects.filter(kind=Job.Kind.PREPARE, title=version.folder_name).exclude(finished_at=None).delete()
+
+
+def passed_over(project: Project) -> Damage | None:
+    """The damage that keeps the project's chosen version from serving it."""
+    latest = project.activations.order_by("pk").last()
+    chosen = {"version": latest.version_id} if latest else {"version__project": None}
+    return Damage.objects.select_related("version").filter(**chosen).first()

@@ -1,0 +1,68 @@
+"""The processes that run jobs: their names, their heartbeats, and which of them are gone.
+
+Each holds a lock on a file of its own, which the system lets go when the process ends, however it ends.
+"""
+
+import os
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from django.conf import settings
+from django.db.models.functions import Now
+from filelock import BaseFileLock, FileLock, Timeout
+
+from annotator.models import Worker
+from propaganda_app.celery import BACKGROUND, SUGGEST
+
+THREADS = {SUGGEST: 1, BACKGROUND: 2}  # the second lets an import through while a model trains
+
+_naming = threading.Lock()
+
+
+def _folder() -> Path:
+    return Path(settings.DATA_DIR, "workers")
+
+
+def _file(name: str) -> Path:
+    return _folder() / quote(name, safe="")
+
+
+@cache
+def _identity() -> tuple[str, BaseFileLock]:
+    """A container that is started again has the same host name and process id, hence the third part."""
+    name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
+    _folder().mkdir(exist_ok=True)
+    lock = FileLock(_file(name), thread_local=False)
+    lock.acquire()
+    return name, lock
+
+
+def own_name() -> str:
+    with _naming:
+        return _identity()[0]
+
+
+def beat(queue: str, **fields: object) -> None:
+    """By the database's clock, which is the only one that all hosts share."""
+    fields |= {"queue": queue, "heartbeat": Now()}
+    if not Worker.objects.filter(name=own_name()).update(**fields):
+        Worker.objects.create(name=own_name(), **fields)
+
+
+def departed() -> Iterator[str]:
+    """Those of this host that have ended. Another host's locks may not be seen here, so only silence tells of those."""
+    for path in _folder().glob(quote(f"{socket.gethostname()}:", safe="") + "*"):
+        with suppress(Timeout), FileLock(path, timeout=0):
+            yield unquote(path.name)
+
+
+def forget(name: str) -> None:
+    Worker.objects.filter(name=name).delete()
+    with suppress(OSError):  # Windows keeps a file that is open
+        _file(name).unlink()
