@@ -1,4 +1,4 @@
-from annotator.models import audits, reviews, tokens
+from annotator.models import audits, reviews, search, tokens
 from annotator.models.articles import Article, Source
 from annotator.models.assignments import Assignment
 from annotator.models.damage import Damage
@@ -35,5 +35,6 @@ __all__ = [
     "Worker",
     "audits",
     "reviews",
+    "search",
     "tokens",
 ]

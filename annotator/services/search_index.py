@@ -1,0 +1,86 @@
+"""Keep the search's indexes. Whatever adds or removes a source or an annotation says so here, in its transaction.
+
+What is purged takes its entries with it.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from django.apps import apps as installed
+from django.apps.registry import Apps
+from django.db import models
+from django.db.models import QuerySet
+
+from annotator.models import Annotation, Assignment
+from annotator.models.search import COMMENTED, UNSURE, SpanTerms, decision_tag, person_tag, project_tag
+from annotator.services.bulk import insert_like
+from ml.terms import terms_of
+
+BATCH = 200  # articles
+ENTRY = ("annotation_id", "project", "person", "decision", "terms")
+ROW = ("pk", "start", "end", "technique", "kind", "comment", "unsure")
+
+
+def _model(apps: Apps, name: str) -> Any:
+    return apps.get_model("annotator", name)
+
+
+def _entry(project: int, text: str, person: int | None, row: Sequence[Any]) -> tuple[object, ...]:
+    pk, start, end, technique, kind, comment, unsure = row
+    terms = [terms_of(f"{text[start:end]} {comment}"), *[UNSURE] * unsure, *[COMMENTED] * bool(comment)]
+    return pk, project_tag(project), person_tag(person), decision_tag(technique or kind), " ".join(terms)
+
+
+def add_spans(work: Assignment, rows: Iterable[Annotation]) -> None:
+    """Of one piece of work, just stored."""
+    about = work.article.project_id, work.article.text, work.user_id
+    entries = (_entry(*about, [getattr(row, name) for name in ROW]) for row in rows)
+    SpanTerms.objects.bulk_create(SpanTerms(**dict(zip(ENTRY, entry, strict=True))) for entry in entries)
+
+
+def remove_spans(rows: QuerySet[Annotation]) -> None:
+    """Call it while they are still live."""
+    SpanTerms.objects.filter(pk__in=rows.values("pk")).delete()
+
+
+def add_work(pks: Collection[int], apps: Apps = installed) -> None:
+    """All spans of these assignments, which were stored in bulk."""
+    columns = "pk", "article__project", "article__text", "user"
+    about = {pk: rest for pk, *rest in _model(apps, "Assignment").objects.filter(pk__in=pks).values_list(*columns)}
+    rows = _model(apps, "Annotation").objects.filter(assignment__in=pks, removed_in=None).order_by("pk")
+    entries = [_entry(*about[work], row) for work, *row in rows.values_list("assignment", *ROW)]  # type: ignore[call-arg]
+    insert_like(_model(apps, "SpanTerms")(), ENTRY, entries)
+
+
+def read_ahead(texts: Iterable[str]) -> dict[str, str]:
+    """For `refresh_articles`: half of its work, which need not keep others from saving."""
+    return {text: terms_of(text) for text in texts}
+
+
+def refresh_articles(pks: Collection[int], read: Mapping[str, str] | None = None, apps: Apps = installed) -> None:
+    """They are new, or their sources have changed."""
+    names = defaultdict(list)
+    for pk, name in _model(apps, "Source").objects.filter(article__in=pks).order_by().values_list("article", "name"):
+        names[pk].append(name)
+    texts = _model(apps, "Article").objects.filter(pk__in=pks).order_by("pk").values_list("pk", "text")
+    entries = [
+        (pk, f"{(read or {}).get(text) or terms_of(text)} {terms_of(' '.join(names[pk]))}") for pk, text in texts
+    ]
+    _model(apps, "ArticleTerms").objects.filter(pk__in=pks).delete()
+    insert_like(_model(apps, "ArticleTerms")(), ["article_id", "terms"], entries)
+
+
+def rebuild(apps: Apps = installed) -> None:
+    """Index everything anew, while nobody else writes. A migration passes its own `apps`."""
+    for name in ("ArticleTerms", "SpanTerms"):
+        _model(apps, name).objects.all().delete()
+    for pks in _batches(_model(apps, "Article")):
+        refresh_articles(pks, apps=apps)
+    for pks in _batches(_model(apps, "Assignment")):
+        add_work(pks, apps)
+
+
+def _batches(model: type[models.Model]) -> Iterator[list[int]]:
+    pks = list(model._default_manager.order_by("pk").values_list("pk", flat=True))
+    return (pks[start : start + BATCH] for start in range(0, len(pks), BATCH))
