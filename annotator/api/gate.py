@@ -1,9 +1,13 @@
 """What every request passes: its token, its rate, and the reading of its body."""
 
+import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
 from django.conf import settings
+from filelock import FileLock
 from rest_framework import authentication, exceptions, negotiation, parsers, permissions, throttling
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
@@ -12,7 +16,7 @@ from annotator.models import User
 from annotator.models.tokens import Token
 from annotator.services import tokens
 
-HEAVY_SHARE = 20  # an upload, a download or an analysis may come this many times less often
+MINUTE = 60
 
 
 class Bearer(authentication.TokenAuthentication):
@@ -35,16 +39,37 @@ class HasToken(permissions.BasePermission):
         return request.method in permissions.SAFE_METHODS or not request.auth.read_only
 
 
-class Rate(throttling.UserRateThrottle):
-    def get_rate(self) -> str:
-        return f"{settings.API_RATE}/minute"
+class Rate(throttling.BaseThrottle):
+    """Requests are counted in the data folder, which all web processes share.
+
+    In the database every read would wait to write, and Redis may be down.
+    """
+
+    scope, share = "all", 1
+    _ends = 0.0
+
+    def allow_request(self, request: Request, view: Any) -> bool:
+        path = Path(settings.DATA_DIR, "rates", f"{self.scope}-{request.user.pk}")
+        with suppress(OSError), FileLock(path.with_suffix(".lock"), timeout=1, poll_interval=0.001):  # a full disk
+            now = time.time()
+            self._ends, count = now + MINUTE, 0
+            with suppress(FileNotFoundError, ValueError):
+                ends, counted = map(float, path.read_bytes().split())
+                if now < ends <= now + MINUTE:
+                    self._ends, count = ends, int(counted)
+            if count >= max(settings.API_RATE // self.share, 1):
+                return False
+            path.write_text(f"{self._ends} {count + 1}")
+        return True
+
+    def wait(self) -> float:
+        return max(self._ends - time.time(), 1)
 
 
 class HeavyRate(Rate):
-    scope = "heavy"
+    """For an upload, a download or an analysis."""
 
-    def get_rate(self) -> str:
-        return f"{max(settings.API_RATE // HEAVY_SHARE, 1)}/minute"
+    scope, share = "heavy", 20
 
 
 class Json(parsers.JSONParser):

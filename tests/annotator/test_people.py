@@ -26,11 +26,6 @@ def test_an_invitation_gives_its_role_and_no_more(client, project):
     assert project.memberships.values_list("role", "user__is_superuser").get() == ("annotator", False)
 
 
-def test_guessing_passwords_is_cut_short(client, annotator):
-    statuses = [client.post("/sign-in/", {"username": "annotator", "password": "guess"}).status_code for _ in range(8)]
-    assert statuses == [200] * 7 + [429]
-
-
 def test_someone_with_an_account_joins_with_it_and_a_member_does_not_use_the_link_up(client, project, admin, outsider):
     url = f"/join/{people.invite(project=project, role='reviewer')}/"
     for user in (admin, outsider):

@@ -1,5 +1,6 @@
+import shutil
+
 import pytest
-from django.core.cache import cache
 from django.utils import timezone
 from rest_framework.test import APIClient
 
@@ -36,8 +37,8 @@ class Client(APIClient):
 
 
 @pytest.fixture(autouse=True)
-def fresh_rates():
-    cache.clear()
+def fresh_rates(settings):
+    shutil.rmtree(settings.DATA_DIR / "rates", ignore_errors=True)
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """What all requests share: tokens, errors, paging and rates."""
 
 import re
+import time
+from types import SimpleNamespace
 
 import pytest
 from django.core import serializers
 
+from annotator.api import gate
 from annotator.models.tokens import Token
 from annotator.services import imports
 from tests.api.conftest import Client, error_of
@@ -67,7 +70,7 @@ def test_paging_misses_nothing_while_articles_go(project, admin, django_assert_m
     assert client.get(f"projects/{project.pk}/articles/?limit=29").json()["next"] is None
 
 
-def test_each_user_has_a_rate_and_a_lower_one_for_heavy_requests(settings, project, admin, reviewer):
+def test_each_user_has_a_rate_and_a_lower_one_for_heavy_requests(settings, project, admin, reviewer, monkeypatch):
     settings.API_RATE = 40
     client = Client(admin)
     assert [client.get(f"projects/{project.pk}/export/?format=csv").status_code for _ in range(3)] == [200, 200, 429]
@@ -76,3 +79,5 @@ def test_each_user_has_a_rate_and_a_lower_one_for_heavy_requests(settings, proje
     assert error_of(refused) == (429, "rate_limited")
     assert 0 < int(refused["Retry-After"]) <= 60
     assert Client(reviewer).get("me/").status_code == 200
+    monkeypatch.setattr(gate, "time", SimpleNamespace(time=lambda: time.time() + 60))
+    assert client.get("me/").status_code == 200
