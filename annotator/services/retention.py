@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from annotator.models import ModelVersion, Project
+from annotator.models import Damage, ModelVersion, Project
 from annotator.services import locks, versions
 from ml import space
 
@@ -34,7 +34,8 @@ def last_active(project: Project) -> dict[int, datetime]:
 def in_use(project: Project) -> set[int]:
     """The versions whose files stay, whatever they weigh."""
     active = last_active(project)
-    kept = set(list(active)[:LAST_ACTIVE])
+    damaged = set(Damage.objects.values_list("version", flat=True))
+    kept = {*list(active)[:1], *[pk for pk in active if pk not in damaged][:LAST_ACTIVE]}
     for created_at, named in project.jobs.unfinished().values_list("created_at", "params__version"):
         kept.update(filter(None, [named]), (pk for pk, until in active.items() if until >= created_at))
     made = project.versions.values_list("pk", "created_at", "restored_at", "job", "job__user")

@@ -17,7 +17,8 @@ from filelock import BaseFileLock, FileLock
 
 from annotator.formats import model_zip
 from annotator.models import Activation, Job, ModelVersion, Project, User
-from annotator.services import jobs, locks
+from annotator.services import damage, jobs, locks
+from ml import checksums
 from ml.errors import Refusal
 from ml.folders import new_folder
 from ml.manifest import Manifest
@@ -30,28 +31,31 @@ INSTALLED = "It was trained elsewhere, and has not been compared with this proje
 
 
 def starter() -> ModelVersion | None:
-    return ModelVersion.objects.filter(project=None, taxonomy=TAXONOMY.version).first()
+    return ModelVersion.objects.filter(project=None, taxonomy=TAXONOMY.version, damage=None).first()
 
 
 def versions_of(project: Project) -> list[ModelVersion]:
     """Newest first."""
-    return [*project.versions.select_related("compared_with", "snapshot"), *filter(None, [starter()])]
+    return [*project.versions.select_related("compared_with", "snapshot", "damage"), *filter(None, [starter()])]
 
 
 def active_version(project: Project) -> ModelVersion | None:
-    latest = project.activations.select_related("version").order_by("pk").last()
+    """The last that was activated and is sound."""
+    sound = project.activations.filter(version__damage=None, version__removed_at=None)
+    latest = sound.select_related("version").order_by("pk").last()
     return latest.version if latest else starter()
 
 
 def ensure_starter(*, send: bool = True, at_once: bool = False) -> Job | None:
-    """The job that makes the starter, unless that is made. One that failed is tried again after a while."""
+    """The job that makes the starter, unless that is made and sound. One that failed is tried again after a while."""
     if starter():
         return None
     with locks.server():
         if starter():
             return None
         job = Job.objects.filter(kind=Job.Kind.STARTER).first()
-        if job is None or (job.finished_at and (at_once or job.finished_at < timezone.now() - RETRY_STARTER_AFTER)):
+        pause = timedelta() if at_once or (job and job.state == Job.State.DONE) else RETRY_STARTER_AFTER
+        if job is None or (job.finished_at and (not pause or job.finished_at < timezone.now() - pause)):
             Job.objects.filter(kind=Job.Kind.STARTER, version=None).delete()
             job = jobs.enqueue(Job.Kind.STARTER, send=send)
         return job
@@ -107,6 +111,7 @@ def install_zip(*, project: Project, path: Path) -> tuple[ModelVersion, bool]:
         shutil.rmtree(version.folder, ignore_errors=True)  # left by an attempt that was cut off
         with new_folder(version.folder) as draft:
             model_zip.unpack(path, draft)
+            checksums.seal(draft)
         if not known:
             return add_version(version), True
         known.removed_at, known.restored_at = None, timezone.now()
@@ -129,6 +134,9 @@ def find_version(project: Project, pk: int) -> ModelVersion:
 
 
 def activate(*, project: Project, version: ModelVersion, user: User | None) -> None:
+    """It also brings back a damaged version whose files have been restored."""
+    version.require_files()
+    damage.clear(version)
     with locks.project(project.pk):  # which the removal of old versions takes too
         version.refresh_from_db(fields=["removed_at"])
         version.require_files()

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from annotator import access
 from annotator.models import Job, ModelVersion, Project, Role, Worker
-from annotator.services import jobs, suggestions, training, versions
+from annotator.services import damage, jobs, suggestions, training, versions
 from annotator.views.charts import confusion_matrix, loss_curve
 from annotator.views.request import Request, is_partial
 from ml.errors import Refusal
@@ -24,6 +24,7 @@ def version_list(request: Request, pk: int) -> HttpResponse:
         "project": project,
         "versions": versions.versions_of(project),
         "active": active,
+        "passed_over": damage.passed_over(project),
         "obstacle": suggestions.obstacle(active),
         "plan": training.plan(project, request.user),
         "last_run": last_run,

@@ -79,9 +79,7 @@ def test_a_refused_host_or_origin_is_one_line_with_the_remedy(db, log):
     for n in range(3):
         assert client.get("/sign-in/", headers={"Host": f"labels{n}.example"}).status_code == 400
     assert client.post("/sign-in/", headers={"Origin": "https://labels.example"}).status_code == 403
-    assert (
-        client.post("/join/secret/", secure=True, headers={"Referer": "https://x.example/?q=a"}).status_code == 403
-    )
+    assert client.post("/join/secret/", secure=True, headers={"Referer": "https://x.example/?q=a"}).status_code == 403
     assert client.post("/password/MQ/secret/").status_code == 403
     assert [line.partition(": ")[2] for line in log()] == [
         f"Refused a request for the host labels0.example. {logs.REMEDY}",

@@ -13,7 +13,7 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from annotator.formats import model_zip
-from annotator.models import Activation, Embedding, Job, ModelVersion, Prediction, Proposal, Scan, Suggestion
+from annotator.models import Activation, Damage, Embedding, Job, ModelVersion, Prediction, Proposal, Scan, Suggestion
 from annotator.services import jobs, precedents, proposals, retention, snapshots, storage, suggestions, versions
 from ml import neural, space
 from ml.errors import Refusal
@@ -91,6 +91,15 @@ def test_with_no_room_only_the_versions_in_use_keep_their_files(project, admin, 
     project.jobs.update(state="done")
     tidy()
     assert sorted(version.number for version in needed - stored()) == [3, 4, 5]
+
+
+def test_the_version_that_a_project_falls_back_on_stays_however_many_are_damaged(project):
+    sound, *damaged = (make(project, days, active=True) for days in range(60, 10, -10))
+    for version in damaged:
+        Damage.objects.create(version=version)
+    tidy()
+    assert stored() == {sound, damaged[-1]}
+    assert versions.active_version(project) == sound
 
 
 def test_the_latest_used_that_fit_stay_and_a_removed_one_says_so(client, project, admin, monkeypatch, caplog):
