@@ -1,13 +1,11 @@
 """Reaching the database, and speaking of it without its password."""
 
-import logging
 import time
 
 from django.db import DatabaseError, connection
 
+from annotator.backup import say
 from ml.errors import Refusal
-
-logger = logging.getLogger(__name__)
 
 PATIENCE = 60  # seconds
 
@@ -39,5 +37,18 @@ def reach(*, wait: bool = False) -> None:
         if time.monotonic() >= deadline:
             raise Refusal(trouble)
         if trouble != said:
-            logger.warning("%s Waiting up to %s s for it.", said := trouble, PATIENCE)
+            said = trouble
+            say(f"{trouble} Waiting up to {PATIENCE} s for it.")
         time.sleep(1)
+
+
+def other_connections() -> int:
+    """Of the same role, to the same PostgreSQL database. They may come from a server with another data folder."""
+    if is_sqlite():
+        return 0
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND usename = session_user "
+            "AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
+        )
+        return int(cursor.fetchone()[0])

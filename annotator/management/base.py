@@ -3,32 +3,33 @@
 import io
 import sys
 import time
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
-from django.conf import settings
-from django.core.management import BaseCommand, CommandError, CommandParser, call_command
-from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import DatabaseError
 
 from annotator import runner, worker
-from annotator.backup import database
+from annotator.backup import database, upgrading
 from annotator.models import Job, Project, Worker
 from annotator.services import jobs, people
 from ml.errors import Refusal
-from ml.progress import Bars
+from ml.progress import Bars, Progress, silent
 from propaganda_app.celery import BACKGROUND
 
 
 def migrate(*, wait: bool = False) -> None:
-    """With `wait`, a database server that is still starting gets a minute."""
-    database.reach(wait=wait)
-    with FileLock(settings.DATA_DIR / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False)
-        people.default_project()
+    """Back up and migrate if need be. From then on, this process counts as a user of the data.
+
+    With `wait`, a database server that is starting, or an older release that is stopping, gets a minute.
+    """
+    upgrading.bring_up_to_date(wait=wait)
+    people.default_project()
+
+
+def bars() -> AbstractContextManager[Progress]:
+    """For a terminal only: a scheduled command should print what matters and no more."""
+    return closing(Bars()) if sys.stderr.isatty() else nullcontext(silent)
 
 
 class PlainCommand(BaseCommand):
@@ -41,8 +42,8 @@ class PlainCommand(BaseCommand):
             return super().execute(*args, **options)
         except (Refusal, OSError) as error:
             raise CommandError(error) from None
-        except OperationalError as error:
-            raise CommandError(f"{database.title()} failed: {database.reason(error)}.") from None
+        except DatabaseError as error:
+            raise CommandError(f"{database.title()} failed: {database.reason(error)}.") from error
 
 
 class ProjectCommand(PlainCommand):

@@ -1,0 +1,20 @@
+from contextlib import nullcontext
+from typing import Any
+
+from django.core.management.commands import migrate
+
+from annotator.backup import guard, upgrading
+from annotator.backup.schema import Schema
+from annotator.management.base import PlainCommand
+
+
+class Command(PlainCommand, migrate.Command):
+    help = "Django's `migrate`, after a backup of an existing database. Other commands migrate by themselves."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with guard.turn():
+            schema = Schema.stored()
+            only_looks = options["plan"] or options["check_unapplied"]
+            may_change = (schema.is_behind or options["migration_name"]) and not only_looks
+            with upgrading.backed_up(schema) if may_change else nullcontext():
+                super().handle(*args, **options)
