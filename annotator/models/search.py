@@ -15,7 +15,8 @@ from django.db.models.sql.compiler import SQLCompiler
 from ml.terms import Wanted, tag
 
 if TYPE_CHECKING:
-    Text, Lookup = models.TextField[str, str], models.Lookup[Any]
+    Text = models.TextField[str, str]
+    Lookup = models.Lookup[Any]
 else:
     Text, Lookup = models.TextField, models.Lookup
 
