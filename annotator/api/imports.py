@@ -5,7 +5,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from annotator import models
-from annotator.api.endpoint import Endpoint, Output, UploadEndpoint, operation
+from annotator.api.endpoint import Answer, Endpoint, Output, UploadEndpoint, operation
 from annotator.api.fields import Flag, Input, Names, Text
 from annotator.api.jobs import Job
 from annotator.services import imports
@@ -36,6 +36,8 @@ class Report(Output):
     skipped = serializers.IntegerField()
     refused = serializers.IntegerField(help_text="Check it: an import can be `done` and have refused some or all.")
     taken_back = serializers.BooleanField()
+    removed = serializers.IntegerField(help_text="Articles, by taking it back.")
+    archived = serializers.IntegerField(help_text="Those archived instead, because someone had worked on them.")
     authors = _counts("Articles by the name of who labelled them.")
     problems = ImportProblem(many=True)
     notes = serializers.ListField(child=serializers.CharField())
@@ -63,11 +65,6 @@ class NewImport(Input):
 class Retry(ImportOptions):
     techniques = Names(required=False, help_text="A technique for each unknown name, or an empty string to ignore it.")
     columns = Names(required=False, help_text="The text column of each table, or an empty string to skip the table.")
-
-
-class TakenBack(Output):
-    removed = serializers.IntegerField()
-    archived = serializers.IntegerField(help_text="Articles that someone had worked on.")
 
 
 class Imports(UploadEndpoint):
@@ -100,11 +97,12 @@ class Again(Endpoint):
 
 
 class TakeBack(Endpoint):
-    @operation({200: TakenBack})
-    def post(self, upload: models.Job) -> dict[str, int]:
+    @operation({200: Import, 202: Import})
+    def post(self, upload: models.Job) -> Answer:
         """Take an import back.
 
-        Removes the articles and labels that no other upload also brought.
+        Removes the articles and labels that no other upload also brought. A large one gets the status 202, and is
+        unfinished again until that is done.
         """
-        removed, archived = imports.take_back(job=upload, user=self.user)
-        return {"removed": removed, "archived": archived}
+        job = imports.take_back(job=upload, user=self.user)
+        return Answer(200 if job.is_finished else 202, job)

@@ -1,12 +1,11 @@
 """Looking for likely mistakes, and a reviewer's word on each."""
 
 from collections.abc import Iterable
-
-from django.db import transaction
+from contextlib import suppress
 
 from annotator.models import Annotation, Assignment, Job, Project, User
 from annotator.models.audits import Suspect
-from annotator.services import snapshots, surveys
+from annotator.services import locks, snapshots, surveys
 from ml.comparison import TRAIN
 from ml.errors import Refusal
 from ml.mistakes import Doubt
@@ -31,9 +30,8 @@ def teaching_articles(project: Project) -> list[int]:
     return chosen
 
 
-@transaction.atomic
 def store_doubts(assignment: int, doubts: Iterable[Doubt]) -> None:
-    if Assignment.objects.select_for_update().filter(pk=assignment).exists():  # it may have been purged meanwhile
+    with suppress(Assignment.DoesNotExist, locks.Gone), locks.work(Assignment.objects.get(pk=assignment)):
         Suspect.objects.filter(assignment=assignment, dismissed_by=None).delete()
         found = (
             Suspect(assignment_id=assignment, **d.label._asdict(), suggested=d.suggested, probability=d.probability)

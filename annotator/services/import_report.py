@@ -29,7 +29,10 @@ class Report:
     contested: int = 0  # articles whose labels were to be gold, but are not the only ones
     skipped: int = 0
     refused: int = 0
+    taking_back_by: int = 0  # a user's id, until all is taken back
     taken_back: bool = False
+    removed: int = 0  # articles, by taking it back
+    archived: int = 0
     authors: dict[str, int] = field(default_factory=dict)  # with the number of their articles
     unknown_techniques: dict[str, int] = field(default_factory=dict)  # with the number of their labels
     tables: list[dict[str, Any]] = field(default_factory=list)
@@ -59,7 +62,7 @@ class Report:
 
     def carried_over(self) -> "Report":
         """For another run of the job. What came in stays counted, and what went wrong will be found again."""
-        if self.taken_back:
+        if self.taken_back or self.taking_back_by:
             return Report()
         return replace(self, skipped=0, refused=0, unknown_techniques={}, tables=[], notes=[], problems=[])
 

@@ -12,7 +12,7 @@ from annotator import access
 from annotator.formats import limits
 from annotator.formats.records import Incoming, Mark, Version
 from annotator.models import Article, Job, Project, Role, Source, User
-from annotator.services import articles, editing, imported_labels
+from annotator.services import articles, editing, imported_labels, locks
 from annotator.services.import_report import Options, Report, all_storable, tally
 from annotator.services.imported_labels import GOLD, Standing, Work
 from ml.documents import text_hash
@@ -109,10 +109,14 @@ class Intake:
         return [one for one in arrivals if not (one.fault or one.versions)]
 
     def store(self, batch: Sequence[Arrivals]) -> None:
-        """Call it in a transaction. Doing it again for the same job changes nothing."""
-        Project.objects.select_for_update(no_key=True).only("pk").get(pk=self.project.pk)  # one import at a time
+        """Doing it again for the same job changes nothing."""
         texts = {text_hash(arrivals[0].text): arrivals for arrivals in batch}
-        found = {article.hash: article for article in self.project.articles.filter(hash__in=texts).defer("text")}
+        with locks.uploads(self.project.pk):
+            pks = list(self.project.articles.filter(hash__in=texts).values_list("pk", flat=True))
+            with locks.articles(self.project.pk, pks):
+                self._store(texts, {one.hash: one for one in Article.objects.filter(pk__in=pks).defer("text")})
+
+    def _store(self, texts: dict[str, Arrivals], found: dict[str, Article]) -> None:
         with_labels = any(one.versions for arrivals in batch for one in arrivals)
         standings = imported_labels.standings([article.pk for article in found.values()], with_labels=with_labels)
         created = self._create({hash: arrivals for hash, arrivals in texts.items() if hash not in found})

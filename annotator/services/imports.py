@@ -21,7 +21,7 @@ from annotator.formats.reading import read_upload
 from annotator.formats.records import Incoming, Note
 from annotator.formats.staging import Staging
 from annotator.models import Article, Job, Project, Source, User
-from annotator.services import jobs
+from annotator.services import jobs, taking_back
 from annotator.services.bulk import Turns
 from annotator.services.import_report import Options, Report, all_storable
 from annotator.services.imported_articles import Intake, batches, may_make_gold, title_of
@@ -100,6 +100,8 @@ def import_again(*, job: Job, user: User, options: Options | None = None) -> Job
 
 def run_import(job: Job, progress: Progress) -> None:
     """Read all of it before storing any, so that an upload past a limit stores nothing."""
+    if taking_back.is_under_way(job):
+        return taking_back.go_on(job, progress)
     upload, options = [(name, Path(path)) for name, path in job.params["files"]], options_of(job)
     report, dates, turns = Report(**job.report).carried_over(), Dates(), Turns()
     intake = Intake(job, options, report)

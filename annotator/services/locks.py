@@ -5,7 +5,7 @@ it needs first, in this order, and so no two can deadlock:
 
 1. `server`, for what spans projects.
 2. `project`, which waits for all writes below and keeps them out. It covers every article of the project.
-3. `uploads`, for a batch of an import or of a taking-back.
+3. `uploads`, for a batch of an import, and for starting to take one back.
 4. `articles`, all in one call. An article's lock covers all that hangs on it: assignments, edits, labels, sources,
    predictions, scans.
 5. A job's row.

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from copy import copy
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import IntegrityError
 from django.utils import timezone
 
+from annotator import access
 from annotator.models import Article, Assignment, Invitation, Membership, Project, Role, User
-from annotator.services import articles, queue
+from annotator.services import articles, locks, queue
 from ml.errors import Refusal
 
 DEFAULT_PROJECT = "My project"
@@ -22,50 +23,57 @@ def default_project() -> Project:
     return Project.objects.filter(is_reference=False).first() or Project.objects.get_or_create(name=DEFAULT_PROJECT)[0]
 
 
-@transaction.atomic
 def create_project(*, name: str, admin: User | None = None) -> Project:
-    if not 0 < len(name.strip()) <= 100:
+    if not name.strip() or len(name) > 100:
         raise Refusal("A project's name takes 1 to 100 characters.")
-    project, is_new = Project.objects.get_or_create(name=name)
-    if not is_new:
-        raise Refusal(f"There is a project “{name}” already.")
-    if admin:
-        project.memberships.create(user=admin, role=Role.ADMIN)
+    with locks.server():
+        project, is_new = Project.objects.get_or_create(name=name)
+        if not is_new:
+            raise _name_taken(name)
+        if admin:
+            project.memberships.create(user=admin, role=Role.ADMIN)
     return project
 
 
-@transaction.atomic
+def _name_taken(name: str) -> Refusal:
+    return Refusal(f"There is a project “{name}” already.")
+
+
 def configure(*, project: Project, learns_from: Iterable[Project], ask_again: bool = False) -> None:
     """Store the settings that `project` has been given.
 
     A new count of people leaves alone what one person has settled, unless those articles are to be `ask`ed `again`.
     """
-    before = Project.objects.select_for_update().get(pk=project.pk)
-    project.save(update_fields=SETTINGS)
-    project.learns_from.set(learns_from)
-    recount = (before.people_per_article, before.doubled) != (project.people_per_article, project.doubled)
-    begun = project.articles.exclude(status=Article.Status.GOLD).filter(assignments__isnull=False)
-    if ask_again:
-        project.articles.exclude(wanted=None).update(wanted=None)
-    elif recount:
-        project.articles.filter(status=Article.Status.SUBMITTED).update(wanted=1)
-        begun = begun.exclude(status=Article.Status.SUBMITTED)
-    if recount or ask_again:
-        articles.refresh_all(project, begun.values_list("pk", flat=True))
+    with locks.project(project.pk):
+        before = Project.objects.get(pk=project.pk)
+        try:
+            project.save(update_fields=SETTINGS)
+        except IntegrityError:
+            raise _name_taken(project.name) from None
+        project.learns_from.set(learns_from)
+        recount = (before.people_per_article, before.doubled) != (project.people_per_article, project.doubled)
+        begun = project.articles.exclude(status=Article.Status.GOLD).filter(assignments__isnull=False)
+        if ask_again:
+            project.articles.exclude(wanted=None).update(wanted=None)
+        elif recount:
+            project.articles.filter(status=Article.Status.SUBMITTED).update(wanted=1)
+            begun = begun.exclude(status=Article.Status.SUBMITTED)
+        if recount or ask_again:
+            articles.refresh_all(project, begun.values_list("pk", flat=True))
 
 
-@transaction.atomic
 def reference_project(*, project: Project, user: User | None) -> Project:
     """The project whose gold `project` learns from, made on first use. Its admins are `project`'s."""
-    reference = project.learns_from.filter(is_reference=True).first()
-    if reference is None:
-        names = ("PTC reference" + (f" {n}" if n > 1 else "") for n in range(1, Project.objects.count() + 2))
-        name = next(name for name in names if not Project.objects.filter(name=name).exists())
-        reference = Project.objects.create(name=name, is_reference=True)
-        project.learns_from.add(reference)
-    for member in project.memberships.active():
-        if member.role == Role.ADMIN or member.user == user:
-            Membership.objects.get_or_create(project=reference, user=member.user, defaults={"role": member.role})
+    with locks.server(), locks.project(project.pk):
+        reference = project.learns_from.filter(is_reference=True).first()
+        if reference is None:
+            names = ("PTC reference" + (f" {n}" if n > 1 else "") for n in range(1, Project.objects.count() + 2))
+            name = next(name for name in names if not Project.objects.filter(name=name).exists())
+            reference = Project.objects.create(name=name, is_reference=True)
+            project.learns_from.add(reference)
+        for member in project.memberships.active():
+            if member.role == Role.ADMIN or member.user == user:
+                Membership.objects.get_or_create(project=reference, user=member.user, defaults={"role": member.role})
     return reference
 
 
@@ -76,9 +84,12 @@ def _hash(token: str) -> str:
 def invite(*, project: Project | None, role: str, note: str = "", made_by: User | None = None) -> str:
     token = secrets.token_urlsafe(24)
     expires_at = timezone.now() + timedelta(days=INVITATION_DAYS)
-    Invitation.objects.create(
-        token_hash=_hash(token), project=project, role=role, note=note, made_by=made_by, expires_at=expires_at
-    )
+    with locks.server():
+        if project and made_by:  # the links of an admin who is being demoted are revoked, and this one must not slip by
+            access.require(made_by, project, Role.ADMIN)
+        Invitation.objects.create(
+            token_hash=_hash(token), project=project, role=role, note=note, made_by=made_by, expires_at=expires_at
+        )
     return token
 
 
@@ -86,31 +97,33 @@ def revoke_invitation(*, project: Project, pk: int) -> None:
     project.invitations.filter(pk=pk).delete()
 
 
-@transaction.atomic
 def invite_first_admin() -> str | None:
     """A new token for as long as there is no admin. Earlier ones stop working."""
-    Invitation.objects.filter(project=None).delete()
-    return None if User.objects.filter(is_superuser=True).exists() else invite(project=None, role=Role.ADMIN)
+    with locks.server():
+        Invitation.objects.filter(project=None).delete()
+        return None if User.objects.filter(is_superuser=True).exists() else invite(project=None, role=Role.ADMIN)
 
 
 def find_invitation(token: str) -> Invitation | None:
     return Invitation.objects.filter(token_hash=_hash(token), expires_at__gt=timezone.now()).first()
 
 
-@transaction.atomic
 def accept_invitation(*, invitation: Invitation, user: User) -> Project:
     """Use the link up, and let a new user in, or one who has an account."""
-    used, _ = Invitation.objects.filter(pk=invitation.pk).delete()
-    if not used:
-        raise Refusal("This link has been used already.")
-    user.is_superuser = user.is_superuser or invitation.project is None
-    user.save()
     project = invitation.project or default_project()
-    fields = {"role": invitation.role, "labels": invitation.role != Role.REVIEWER, "is_active": True}
-    before = project.member(user) or project.memberships.filter(user=user).first()
-    member = Membership.objects.update_or_create(project=project, user=user, defaults=fields)[0]
-    if before:
-        _keep_independent(before, member)
+    with locks.server(), locks.project(project.pk):
+        used, _ = Invitation.objects.filter(pk=invitation.pk).delete()
+        if not used:
+            raise Refusal("This link has been used already.")
+        if user.pk is None and User.objects.filter(username__iexact=user.username).exists():
+            raise Refusal(f"Somebody has just taken the name “{user}”. Open the link again, and choose another.")
+        user.is_superuser = user.is_superuser or invitation.project is None
+        user.save(update_fields=["is_superuser"] if user.pk else None)
+        fields = {"role": invitation.role, "labels": invitation.role != Role.REVIEWER, "is_active": True}
+        before = project.member(user) or project.memberships.filter(user=user).first()
+        member = Membership.objects.update_or_create(project=project, user=user, defaults=fields)[0]
+        if before:
+            _keep_independent(before, member)
     return project
 
 
@@ -120,23 +133,24 @@ def _require_an_admin(project: Project) -> None:
         raise Refusal("A project needs an admin. Make someone else one first.")
 
 
-@transaction.atomic
 def change_member(*, member: Membership, role: str, labels: bool) -> int:
     """An annotator always labels. Someone who stops keeps what they have begun.
 
     Someone who starts is kept off the articles whose labels were open to them. Returns how many those are.
     """
-    before = copy(member)
-    if member.user.is_superuser and role != member.role:
-        raise Refusal(f"{member.user} set this server up, and is an admin of every project.")
-    member.role, member.labels = role, labels or role == Role.ANNOTATOR
-    member.save(update_fields=["role", "labels"])
-    _require_an_admin(member.project)
-    if role != Role.ADMIN:
-        member.project.invitations.filter(made_by=member.user).delete()
-    if not member.labels:
-        queue.release(project=member.project, work=member.user.assignments.filter(revision=0))
-    return _keep_independent(before, member)
+    with locks.server(), locks.project(member.project_id):
+        member.refresh_from_db()
+        before = copy(member)
+        if member.user.is_superuser and role != member.role:
+            raise Refusal(f"{member.user} set this server up, and is an admin of every project.")
+        member.role, member.labels = role, labels or role == Role.ANNOTATOR
+        member.save(update_fields=["role", "labels"])
+        _require_an_admin(member.project)
+        if role != Role.ADMIN:
+            member.project.invitations.filter(made_by=member.user).delete()
+        if not member.labels:
+            queue.release(project=member.project, work=member.user.assignments.filter(revision=0))
+        return _keep_independent(before, member)
 
 
 def _keep_independent(before: Membership, after: Membership) -> int:
@@ -151,17 +165,17 @@ def _keep_independent(before: Membership, after: Membership) -> int:
     return 0
 
 
-@transaction.atomic
 def set_active(*, member: Membership, active: bool) -> None:
     """Their work stays, and unfinished articles return to the queue. With no project left, they cannot sign in."""
     user, project = member.user, member.project
     if user.is_superuser:
         raise Refusal(f"{user} set this server up, and cannot be deactivated.")
-    member.is_active = active
-    member.save(update_fields=["is_active"])
-    user.is_active = active or user.memberships.filter(is_active=True, project__is_reference=False).exists()
-    user.save(update_fields=["is_active"])
-    if not active:
-        _require_an_admin(project)
-        (project.invitations if user.is_active else user.invitations).filter(made_by=user).delete()
-        queue.release(project=project, work=user.assignments.all())
+    with locks.server(), locks.project(project.pk):
+        member.is_active = active
+        member.save(update_fields=["is_active"])
+        user.is_active = active or user.memberships.filter(is_active=True, project__is_reference=False).exists()
+        user.save(update_fields=["is_active"])
+        if not active:
+            _require_an_admin(project)
+            (project.invitations if user.is_active else user.invitations).filter(made_by=user).delete()
+            queue.release(project=project, work=user.assignments.all())

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotator.models import Annotation, Article, Assignment, Project, Role, User
+from annotator.services import locks
 from annotator.services.comparison import Comparison, Point
 from ml import measures
 from ml.errors import Refusal
@@ -20,15 +20,15 @@ READING_WORDS = 300  # what opening one more article costs, in words
 
 
 def set_exercise(*, article: Article, chosen: bool) -> None:
-    if chosen and (article.archived or article.status != Article.Status.GOLD):
-        raise Refusal("Only an article with gold can be used for practice.")
-    if chosen and article.project.articles.exercises().count() >= MAX_EXERCISES:
-        raise Refusal(f"A project takes up to {MAX_EXERCISES} practice articles.")
-    article.for_practice = chosen
-    article.save(update_fields=["for_practice"])
+    with locks.project(article.project_id), locks.article(article):
+        if chosen and (article.archived or article.status != Article.Status.GOLD):
+            raise Refusal("Only an article with gold can be used for practice.")
+        if chosen and article.project.articles.exercises().count() >= MAX_EXERCISES:
+            raise Refusal(f"A project takes up to {MAX_EXERCISES} practice articles.")
+        article.for_practice = chosen
+        article.save(update_fields=["for_practice"])
 
 
-@transaction.atomic
 def choose(*, project: Project, among: QuerySet[Article], count: int) -> list[Article]:
     """Add the gold articles that teach most techniques in the fewest words.
 
@@ -52,10 +52,11 @@ def choose(*, project: Project, among: QuerySet[Article], count: int) -> list[Ar
         return article.split != Article.Split.TRAIN, news / (article.words + READING_WORDS)
 
     added = min(count, len(candidates))
-    for _ in range(added):
-        candidates.remove(best := max(candidates, key=merit))
-        set_exercise(article=best, chosen=True)
-        exercises.append(best)
+    with locks.project(project.pk):
+        for _ in range(added):
+            candidates.remove(best := max(candidates, key=merit))
+            set_exercise(article=best, chosen=True)
+            exercises.append(best)
     return exercises[-added:]
 
 
@@ -72,12 +73,12 @@ def due(project: Project, user: User) -> QuerySet[Article]:
     return exercises if is_new and member and member.role == Role.ANNOTATOR else exercises.none()
 
 
-@transaction.atomic
 def start(*, article: Article, user: User) -> Assignment:
-    if not open_to(article.project, user).filter(pk=article.pk).exists():
-        raise Refusal("This article is not one that you can practise on.")
-    fields = {"is_practice": True, "place": Assignment.Place.HELD}
-    return Assignment.objects.update_or_create(article=article, user=user, defaults=fields)[0]
+    with locks.article(article):
+        if not open_to(article.project, user).filter(pk=article.pk).exists():
+            raise Refusal("This article is not one that you can practise on.")
+        fields = {"is_practice": True, "place": Assignment.Place.HELD}
+        return Assignment.objects.update_or_create(article=article, user=user, defaults=fields)[0]
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,17 @@
-"""Handing articles out, and getting them back.
-
-A write locks assignments before their articles, as an edit does, so that the two cannot deadlock.
-"""
+"""Handing articles out, and getting them back."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from itertools import cycle
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotator.models import Article, Assignment, Edit, Project, Role, User
 from annotator.models.articles import UNFINISHED, ArticleQuerySet
 from annotator.models.assignments import HOLDING, LAPSED
-from annotator.services import articles, practice
+from annotator.services import articles, locks, practice
 from ml.errors import Refusal
 
 Place = Assignment.Place
@@ -69,11 +65,9 @@ def _practise(article: Article, user: User) -> Assignment | None:
 
 
 def _take(article: Article, user: User) -> Assignment:
-    with transaction.atomic():
-        own = Assignment.objects.select_for_update().filter(article=article, user=user)
-        own.first()  # for its lock
+    with locks.article(article):
         articles.refresh_status(article)
-        work = own.first()  # again, since the same person may have asked twice at once
+        work = article.assignments.filter(user=user).first()
         if work and _stands(work, article):
             return work
         if not (reason := obstacle(article, user, work)):
@@ -96,7 +90,10 @@ def open_article(*, article: Article, user: User) -> Assignment:
         except NoPlace:
             blank = article.assignments.people().filter(user=user, revision=0, place__in=[*HOLDING, Place.LAPSED])
             _move(article.project, blank, Place.OVERTAKEN)
-    return Assignment.objects.get_or_create(article=article, user=user, defaults={"place": Place.NONE})[0]
+    if work := article.assignments.filter(user=user).first():
+        return work
+    with locks.article(article):
+        return article.assignments.get_or_create(user=user, defaults={"place": Place.NONE})[0]
 
 
 def next_article(*, project: Project, user: User, after: int = 0) -> Article | None:
@@ -106,14 +103,15 @@ def next_article(*, project: Project, user: User, after: int = 0) -> Article | N
     """
     _put_off(project, user.assignments.filter(article=after, article__project=project))
     if exercise := practice.due(project, user).exclude(pk=after).first():
-        practice.start(article=exercise, user=user)
-        return exercise
+        with suppress(Refusal, locks.Gone):  # it has just stopped being one
+            practice.start(article=exercise, user=user)
+            return exercise
     reclaim(project)
     refused: set[int] = set()
     while (article := articles.upcoming(project=project, user=user, after=after)) and article.pk not in refused:
         try:
             _take(article, user)
-        except NoPlace:  # somebody else was quicker
+        except (NoPlace, locks.Gone):  # somebody else was quicker
             refused.add(article.pk)
         else:
             return article
@@ -127,10 +125,10 @@ def _put_off(project: Project, work: QuerySet[Assignment]) -> None:
 
 
 def _move(project: Project, work: QuerySet[Assignment], place: Place) -> int:
-    if not work.exists():  # the usual case, which need not wait for SQLite's one writer
+    if not (pks := set(work.values_list("article", flat=True))):  # the usual case, which need wait for nobody
         return 0
-    with transaction.atomic():
-        found = dict(work.select_for_update(of=["self"]).values_list("pk", "article"))
+    with locks.articles(project.pk, pks):
+        found = dict(work.filter(article__in=pks).values_list("pk", "article"))
         Assignment.objects.filter(pk__in=found).update(place=place, placed_at=timezone.now())
         articles.refresh_all(project, found.values())
     return len(found)
@@ -156,15 +154,15 @@ def release(*, project: Project, work: QuerySet[Assignment]) -> int:
     return _move(project, holding, Place.LAPSED)
 
 
-@transaction.atomic
 def skip(*, article: Article, user: User, reason: str = "", comment: str = "") -> None:
     """Leave an article to others for good. A reviewer who does so to review it gives no reason."""
-    work = Assignment.objects.select_for_update().get_or_create(article=article, user=user)[0]
-    if work.is_submitted:
-        raise Refusal("You have submitted this article, so it cannot be skipped.")
-    work.place, work.placed_at, work.skip_reason, work.skip_comment = Place.SKIPPED, timezone.now(), reason, comment
-    work.save(update_fields=["place", "placed_at", "skip_reason", "skip_comment"])
-    articles.refresh_status(article)
+    with locks.article(article):
+        work = article.assignments.get_or_create(user=user)[0]
+        if work.is_submitted:
+            raise Refusal("You have submitted this article, so it cannot be skipped.")
+        work.place, work.placed_at, work.skip_reason, work.skip_comment = Place.SKIPPED, timezone.now(), reason, comment
+        work.save(update_fields=["place", "placed_at", "skip_reason", "skip_comment"])
+        articles.refresh_status(article)
 
 
 def keep_off_begun(*, project: Project, user: User) -> int:
@@ -173,12 +171,20 @@ def keep_off_begun(*, project: Project, user: User) -> int:
     return articles.bar(user.pk, work.exclude(user=user).values_list("article", flat=True))
 
 
-@transaction.atomic
 def give(*, project: Project, among: ArticleQuerySet, count: int, people: Sequence[User], to_each: bool) -> int:
     """Give the first waiting articles to named people, and return how many.
 
     Either all of them get every article, whatever the project's count, or they take turns to fill its free places.
     """
+    with locks.project(project.pk):
+        project.refresh_from_db()
+        members = set(project.memberships.active().values_list("user", flat=True))
+        if gone := [user for user in people if user.pk not in members]:
+            raise Refusal(f"{gone[0]} is not in the project any more.")
+        return _give(project, among, count, people, to_each)
+
+
+def _give(project: Project, among: ArticleQuerySet, count: int, people: Sequence[User], to_each: bool) -> int:
     reclaim(project)
     done = Assignment.objects.filter(article=OuterRef("pk")).filter(
         Q(status=Assignment.Status.SUBMITTED) | Q(is_practice=True) | ~Q(place__in=[*LAPSED, Place.NONE])
@@ -186,7 +192,6 @@ def give(*, project: Project, among: ArticleQuerySet, count: int, people: Sequen
     new_to_someone = Q(*(~Exists(done.filter(user=user)) for user in people), _connector=Q.OR)
     pool = articles.in_order(project, among.waiting().filter(new_to_someone, project=project))
     pks = list(pool.values_list("pk", flat=True)[:count])
-    list(Assignment.objects.select_for_update().filter(article__in=pks, user__in=people))
     articles.refresh_all(project, pks)
     chosen = articles.in_order(project, project.articles.waiting().filter(pk__in=pks)).defer("text")
     turns, rows = cycle(people), []

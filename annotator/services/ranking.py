@@ -3,11 +3,10 @@
 import random
 from datetime import timedelta
 
-from django.db import transaction
 from django.utils import timezone
 
 from annotator.models import Article, Job, ModelVersion, Project
-from annotator.services import surveys, versions
+from annotator.services import locks, surveys, versions
 
 SAMPLE = 400  # articles that one job reads
 TAKEN_BETWEEN_SAMPLES = 80  # so that people always get the best fifth
@@ -41,14 +40,15 @@ def count_ranked(project: Project) -> int:
     return project.articles.waiting().exclude(worth=None).count()
 
 
-@transaction.atomic
 def draw_sample(project: Project, *, afresh: bool) -> list[int]:
     """Unranked articles, by lot. Worths of two models do not compare: `afresh`, the best are read again."""
     waiting = project.articles.waiting().values_list("pk", flat=True)
     best = []
     if afresh:
         best = list(waiting.exclude(worth=None).order_by("-worth")[: SAMPLE // 2])
-        project.articles.exclude(worth=None).exclude(pk__in=best).update(worth=None)
+        rest = list(project.articles.exclude(worth=None).exclude(pk__in=best).values_list("pk", flat=True))
+        with locks.articles(project.pk, rest):
+            Article.objects.filter(pk__in=rest).update(worth=None)
     unranked = list(waiting.filter(worth=None))
     return best + random.sample(unranked, min(SAMPLE - len(best), len(unranked)))
 

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotator.models import Annotation, Article, Assignment, Edit, Project, User
 from annotator.models.articles import UNFINISHED
 from annotator.models.reviews import Ruling
-from annotator.services import articles, editing, provenance, queue
+from annotator.services import articles, editing, locks, provenance, queue
 from annotator.services.comparison import Comparison, Point
 from annotator.services.editing import Change, once
 from annotator.walk import Walk
@@ -70,8 +69,8 @@ class Review(Comparison):
 
 def change_of_gold(article: Article, user: User, request_id: UUID | None = None) -> Change:
     """A gold without an edit counts for nothing, so making one here has no effect yet."""
-    gold = Assignment.objects.get_or_create(article=article, is_gold=True)[0]
-    gold.article = article
+    with locks.article(article):
+        gold = article.assignments.get_or_create(is_gold=True)[0]
     return Change(gold, user, request_id)
 
 
@@ -169,6 +168,7 @@ def finish(change: Change) -> None:
     editing.submit(change)
 
 
+@once
 def submit(change: Change) -> None:
     """Submit any work from outside the review page. A gold that a review has begun must not pass with disputes open."""
     work = change.assignment
@@ -197,11 +197,11 @@ def go_on(change: Change) -> None:
     queue.release(project=article.project, work=article.assignments.all())
 
 
-@transaction.atomic
 def send_back(*, article: Article, reviewer: User, work: Sequence[Assignment], comment: str) -> None:
     """Reopen submissions for their authors. Rulings on the labels that they leave as they are will stand."""
-    for one in work:
-        _send_back(Change(one, reviewer), reviewer, comment)
+    with locks.article(article):
+        for one in work:
+            _send_back(Change(one, reviewer), reviewer, comment)
 
 
 @once

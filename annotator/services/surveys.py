@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.db.models import F
 
 from annotator.models import Job, ModelVersion, Project, User
-from annotator.services import jobs, versions
+from annotator.services import jobs, locks, versions
 from ml.errors import Refusal
 from propaganda_app.celery import BACKGROUND
 
@@ -17,15 +16,14 @@ def latest(project: Project, kind: Job.Kind) -> Job | None:
     return project.jobs.filter(kind=kind).first()
 
 
-@transaction.atomic
 def start(kind: Job.Kind, *, project: Project, user: User | None, **params: Any) -> Job:
     """A project has one job of each kind: the unfinished one, or a new one in place of the last."""
-    Project.objects.select_for_update().get(pk=project.pk)
-    earlier = project.jobs.filter(kind=kind)
-    if unfinished := earlier.unfinished().first():
-        return unfinished
-    earlier.delete()
-    return jobs.enqueue(kind, project=project, user=user, params=params)
+    with locks.project(project.pk):
+        earlier = project.jobs.filter(kind=kind)
+        if unfinished := earlier.unfinished().first():
+            return unfinished
+        earlier.delete()
+        return jobs.enqueue(kind, project=project, user=user, params=params)
 
 
 def is_in_the_way(job: Job, *, of_surveys: bool) -> bool:

@@ -5,7 +5,6 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from annotator import access
@@ -159,10 +158,7 @@ def cancel(request: Request, pk: int, job: int) -> HttpResponse:
 @require_POST
 def take_back(request: Request, pk: int, job: int) -> HttpResponse:
     try:
-        removed, archived = imports.take_back(job=_get_upload(request, pk, job), user=request.user)
+        imports.take_back(job=_get_upload(request, pk, job), user=request.user)
     except Refusal as refusal:
         messages.error(request, str(refusal))
-    else:
-        kept = f" {archived} had been worked on, and went to the archive instead." if archived else ""
-        messages.success(request, f"Taken back: {removed} article{pluralize(removed)} removed.{kept}")
     return redirect("report", pk, job)

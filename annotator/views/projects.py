@@ -14,6 +14,7 @@ from annotator.models import Article, Project, Role, User
 from annotator.models.people import WITHHELD_IN_TEAMS
 from annotator.services import people
 from annotator.views.request import Request
+from ml.errors import Refusal
 
 MAX_PEOPLE = 9  # the review page has a number key for each
 
@@ -67,7 +68,10 @@ def create(request: Request) -> HttpResponse:
         raise PermissionDenied
     form = NameForm(request.POST or None)
     if form.is_valid():
-        return redirect("articles", people.create_project(name=form.cleaned_data["name"], admin=request.user).pk)
+        try:
+            return redirect("articles", people.create_project(name=form.cleaned_data["name"], admin=request.user).pk)
+        except Refusal as refusal:
+            form.add_error("name", str(refusal))
     return render(request, "people/new_project.html", {"form": form})
 
 
@@ -76,9 +80,13 @@ def configure(request: Request, pk: int) -> HttpResponse:
     form = SettingsForm(request.user, project, request.POST or None)
     if form.is_valid():
         data = form.cleaned_data
-        people.configure(project=form.instance, learns_from=data["learns_from"], ask_again=data["ask_again"])
-        messages.success(request, "The settings are saved.")
-        return redirect("settings", project.pk)
+        try:
+            people.configure(project=form.instance, learns_from=data["learns_from"], ask_again=data["ask_again"])
+        except Refusal as refusal:
+            form.add_error("name", str(refusal))
+        else:
+            messages.success(request, "The settings are saved.")
+            return redirect("settings", project.pk)
     context = {
         "project": project,
         "form": form,

@@ -95,7 +95,12 @@ def give(request: Request, pk: int) -> HttpResponse:
     if data["upload"]:
         among = among.filter(pk__in=Source.objects.filter(upload=data["upload"]).values("article"))
     people = list(data["people"])
-    if given := queue.give(project=project, among=among, count=data["count"], people=people, to_each=data["to_each"]):
+    try:
+        given = queue.give(project=project, among=among, count=data["count"], people=people, to_each=data["to_each"])
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("queue", project.pk)
+    if given:
         messages.success(request, f"Gave {given:,} article{pluralize(given)} to {', '.join(map(str, people))}.")
     else:
         messages.warning(request, "No waiting article fits, so nothing was given.")

@@ -214,7 +214,8 @@ def test_an_import_is_mended_exported_and_taken_back(project, reviewer):
     assert client.get(f"projects/{project.pk}/export/summary/").json()["labels"] == 1
     exported = json.loads(b"".join(client.get(f"projects/{project.pk}/export/?format=jsonl").streaming_content))
     assert [(span["text"], span["technique"]) for span in exported["spans"]] == [("vile", "Loaded_Language")]
-    assert client.post(f"imports/{id}/take-back/").json() == {"removed": 1, "archived": 0}
+    taken = client.post(f"imports/{id}/take-back/")
+    assert (taken.status_code, taken.json()["report"]["removed"], taken.json()["report"]["archived"]) == (200, 1, 0)
 
 
 def test_a_model_is_retrained_downloaded_installed_and_activated(project, work, admin, outsider, starter):

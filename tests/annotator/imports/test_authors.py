@@ -88,7 +88,8 @@ def test_an_annotator_cannot_take_away_what_others_have_worked_on(project, uploa
     job = upload({"a.txt": PLAN, "b.txt": "Untouched"}, user=annotator)
     work = articles.own_assignment(article=Article.objects.get(text=PLAN), user=teammate)
     label(work, "vile", "Doubt")
-    assert imports.take_back(job=job, user=annotator) == (1, 0)
+    report = imports.take_back(job=job, user=annotator).report
+    assert (report["removed"], report["archived"]) == (1, 0)
     assert (texts(project), Article.objects.get().archived) == ([PLAN], False)
 
 

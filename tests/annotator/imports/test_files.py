@@ -114,7 +114,8 @@ def test_taking_back_removes_only_what_nothing_else_holds(project, annotator, tm
     import_paths(project, tmp_path / "twice.txt")
     work = articles.own_assignment(article=Article.objects.get(title="worked article"), user=annotator)
     label(work, "worked", "Doubt")
-    assert imports.take_back(job=wrong, user=annotator) == (1, 1)
+    report = imports.take_back(job=wrong, user=annotator).report
+    assert (report["removed"], report["archived"]) == (1, 1)
     assert set(Article.objects.values_list("title", "archived")) == {("worked article", True), ("twice article", False)}
     assert state(work) == [("worked", "Doubt")]
 
