@@ -25,7 +25,8 @@ class Score(NamedTuple):
 
 
 def ranked(probabilities: Mapping[str, float]) -> list[str]:
-    return sorted(probabilities, key=lambda technique: -probabilities[technique])
+    """Ties go by name: a mapping that was stored as JSON may come back in another order."""
+    return sorted(probabilities, key=lambda technique: (-probabilities[technique], technique))
 
 
 def match(gold: Sequence[str], predicted: Sequence[str]) -> list[Pair]:

@@ -31,7 +31,7 @@ def insert_like(model: models.Model, names: Sequence[str], rows: Iterable[Sequen
     `bulk_create` prepares every field of every row, which was most of an import's time.
     """
     db = connections[DEFAULT_DB_ALIAS]
-    fields = {field.attname: field for field in model._meta.concrete_fields if not field.primary_key}
+    fields = {one.attname: one for one in model._meta.concrete_fields if not one.primary_key or one.attname in names}
     varying = [fields.pop(name) for name in names]
     alike = [field.get_db_prep_save(field.pre_save(model, True), db) for field in fields.values()]
     plain = models.IntegerField | models.ForeignKey | models.TextField | models.BooleanField
@@ -42,6 +42,11 @@ def insert_like(model: models.Model, names: Sequence[str], rows: Iterable[Sequen
             row[index] = field.get_db_prep_value(row[index], db)
     table = db.ops.quote_name(model._meta.db_table)
     columns = [db.ops.quote_name(str(field.column)) for field in (*varying, *fields.values())]
+    target = f"{table} ({', '.join(columns)})"
     with db.cursor() as cursor:
-        places = ", ".join(["%s"] * len(columns))
-        cursor.executemany(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({places})", prepared)
+        if db.vendor == "postgresql":  # where executemany is a statement for each row
+            with db.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in prepared:
+                    copy.write_row(row)
+        else:
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", prepared)

@@ -117,7 +117,7 @@ class Intake:
                 self._store(texts, {one.hash: one for one in Article.objects.filter(pk__in=pks).defer("text")})
 
     def _store(self, texts: dict[str, Arrivals], found: dict[str, Article]) -> None:
-        with_labels = any(one.versions for arrivals in batch for one in arrivals)
+        with_labels = any(one.versions for arrivals in texts.values() for one in arrivals)
         standings = imported_labels.standings([article.pk for article in found.values()], with_labels=with_labels)
         created = self._create({hash: arrivals for hash, arrivals in texts.items() if hash not in found})
 

@@ -19,7 +19,12 @@ COLUMNS = (
     *("proposed", "suggestion__prediction__version", "suggestion__techniques"),
 )
 LABELS = {id: Annotation(kind=Annotation.Kind.LABEL, technique=id) for id in TAXONOMY.techniques}
-_answers = lru_cache(maxsize=1024)(json.loads)  # there are few ways through the tree
+
+
+@lru_cache(maxsize=1024)  # there are few ways through the tree
+def _answers(stored: str) -> list[dict[str, str]]:
+    """PostgreSQL does not keep the order of a JSON object's keys. An export is the same from either database."""
+    return [{key: answer[key] for key in ("question", "answer", "origin")} for answer in json.loads(stored)]
 
 
 def one_article(assignment: Assignment) -> Outgoing:
@@ -50,7 +55,8 @@ class Reader:
         sources: dict[int, list[OutgoingSource]] = defaultdict(list)
         rows = Source.objects.filter(article__in=pks).values_list("article", "name", "external_id", "metadata")
         for article, name, id, metadata in rows:
-            if (source := OutgoingSource(name=name, id=id, metadata=metadata)) not in sources[article]:
+            source = OutgoingSource(name=name, id=id, metadata=dict(sorted(metadata.items())))
+            if source not in sources[article]:
                 sources[article].append(source)
         return sources
 
