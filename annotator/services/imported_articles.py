@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import cast
 
@@ -12,7 +12,7 @@ from annotator import access
 from annotator.formats import limits
 from annotator.formats.records import Incoming, Mark, Version
 from annotator.models import Article, Job, Project, Role, Source, User
-from annotator.services import articles, editing, imported_labels, locks
+from annotator.services import articles, editing, imported_labels, locks, search_index
 from annotator.services.import_report import Options, Report, all_storable, tally
 from annotator.services.imported_labels import GOLD, Standing, Work
 from ml.documents import text_hash
@@ -108,15 +108,16 @@ class Intake:
                 self.report.note(one.problem(one.fault or f"the same text is refused in {place}"))
         return [one for one in arrivals if not (one.fault or one.versions)]
 
-    def store(self, batch: Sequence[Arrivals]) -> None:
-        """Doing it again for the same job changes nothing."""
+    def store(self, batch: Sequence[Arrivals], read: Mapping[str, str] | None = None) -> None:
+        """Doing it again for the same job changes nothing. `read` is from `search_index.read_ahead`."""
         texts = {text_hash(arrivals[0].text): arrivals for arrivals in batch}
         with locks.uploads(self.project.pk):
             pks = list(self.project.articles.filter(hash__in=texts).values_list("pk", flat=True))
             with locks.articles(self.project.pk, pks):
-                self._store(texts, {one.hash: one for one in Article.objects.filter(pk__in=pks).defer("text")})
+                found = {one.hash: one for one in Article.objects.filter(pk__in=pks).defer("text")}
+                self._store(texts, found, read)
 
-    def _store(self, texts: dict[str, Arrivals], found: dict[str, Article]) -> None:
+    def _store(self, texts: dict[str, Arrivals], found: dict[str, Article], read: Mapping[str, str] | None) -> None:
         with_labels = any(one.versions for arrivals in texts.values() for one in arrivals)
         standings = imported_labels.standings([article.pk for article in found.values()], with_labels=with_labels)
         created = self._create({hash: arrivals for hash, arrivals in texts.items() if hash not in found})
@@ -144,6 +145,7 @@ class Intake:
             sources += self._sources(article, arrivals, planned)
         Source.objects.filter(pk__in=outdated).delete()
         Source.objects.bulk_create(sources)
+        search_index.refresh_articles({source.article_id for source in sources}, read)
         if new_work:
             imported_labels.create_work(new_work, self.authors, self.job.user)
         if self.job.user_id:  # they hold the labels in their file

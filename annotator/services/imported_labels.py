@@ -13,7 +13,7 @@ from django.db.models import Q
 from annotator.formats.records import Mark, Version
 from annotator.models import Annotation, Article, Assignment, Edit, Project, Source, User
 from annotator.models.people import FILES_GOLD, UNNAMED
-from annotator.services import articles
+from annotator.services import articles, search_index
 from annotator.services.bulk import insert_like
 from annotator.services.editing import Change, once
 from annotator.walk import Walk
@@ -177,6 +177,7 @@ def create_work(pairs: Sequence[tuple[Article, Work]], authors: Authors, uploade
         row = Annotation(kind=Annotation.Kind.LABEL, technique=technique, answers=_answers(technique))
         row.taxonomy, row.added_in = TAXONOMY.version, 1
         insert_like(row, ["assignment_id", "uid", "start", "end", "author_id", "comment", "unsure"], values)
+    search_index.add_work([one.pk for one in assignments])
     articles.refresh_statuses([article for article, _ in pairs])
 
 

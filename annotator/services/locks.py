@@ -34,10 +34,12 @@ def _holding(statements: str, *values: object) -> Iterator[None]:
     with transaction.atomic():
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
-                cursor.execute(statements, values)
+                cursor.execute(_WATCHDOG + statements, values)
         yield
 
 
+# A process that is frozen, or whose machine has vanished, would otherwise keep its locks for hours.
+_WATCHDOG = "SET LOCAL idle_in_transaction_session_timeout = '2min';"
 # Advisory locks are granted in turn. A lock on the project's row could be passed by saves for ever.
 _ALONE, _SHARED = "SELECT pg_advisory_xact_lock(%s, %s);", "SELECT pg_advisory_xact_lock_shared(%s, %s);"
 _ROWS = f"SELECT FROM {Article._meta.db_table} WHERE id = ANY(%s) ORDER BY id FOR UPDATE;"

@@ -11,7 +11,7 @@ from django.db.models import Count, QuerySet
 
 from annotator.models import Annotation, Article, Edit, Job, Project, Source, User
 from annotator.models.reviews import Ruling
-from annotator.services import articles, editing, imported_labels, jobs, locks
+from annotator.services import articles, editing, imported_labels, jobs, locks, search_index
 from annotator.services.bulk import Turns
 from annotator.services.import_report import Report
 from annotator.services.imported_articles import BATCH, BATCH_LABELS, may_make_gold
@@ -58,8 +58,7 @@ def go_on(job: Job, progress: Progress) -> None:
         progress("Taking back", done, len(pks))
         with turns.take(), locks.articles(project.pk, batch):
             _take_back(job, set(batch), user, report)
-            if not jobs.held(job).update(report=asdict(report)):
-                raise Refusal("The job was given to another worker.")
+            jobs.record(job, report=asdict(report))
         done += len(batch)
     jobs.finish(job, Job.State.DONE, report=_ended(report))
 
@@ -101,6 +100,7 @@ def _take_back(job: Job, pks: set[int], user: User, report: Report) -> None:
     own = [pk for pk, article, upload in sources if upload == job.pk and article in pks]
     Source.objects.filter(pk__in=own).delete()
     articles.purge_all(Article.objects.filter(pk__in=pks - shared - worked_on))
+    search_index.refresh_articles(shared | worked_on)
     report.removed += len(pks - shared - worked_on)
     report.archived += len(worked_on)
 
