@@ -101,6 +101,11 @@ def explain(error: BaseException) -> str:
     return known(error) or UNEXPECTED.format(type(error).__name__)
 
 
+def http_status(error: BaseException) -> int | None:
+    """For a request that can be sent again later, as it stands."""
+    return 507 if is_disk_full(error) else 503 if is_outage(error) else None
+
+
 def patiently(action: Callable[[], T]) -> T:
     """Wait for the database for as long as it takes. The action must be one that can be repeated."""
     has_told = False

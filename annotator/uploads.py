@@ -8,6 +8,8 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
 
+from ml.folders import require_room
+
 
 def uploads_folder() -> Path:
     folder = Path(settings.DATA_DIR, "uploads")
@@ -30,6 +32,9 @@ class ClosedFileHandler(FileUploadHandler):
 
     _folder: tempfile.TemporaryDirectory[str] | None = None
     _count = 0
+
+    def handle_raw_input(self, input_data: Any, META: Any, content_length: int, *args: Any, **kwargs: Any) -> None:
+        require_room(uploads_folder(), content_length)
 
     def new_file(self, *args: Any, **kwargs: Any) -> None:
         super().new_file(*args, **kwargs)

@@ -1,6 +1,9 @@
+import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -8,6 +11,9 @@ from typing import IO
 from platformdirs import user_data_path
 
 from ml.errors import Refusal
+
+RESERVE, RESERVED_SHARE = 250_000_000, 0.05  # bytes, and of a small disk
+FLUSHED_AT_ONCE = 16  # files; the disk then makes one commit for many
 
 
 def data_folder() -> Path:
@@ -21,6 +27,31 @@ def require_vacant(folder: Path) -> None:
         raise Refusal(f"{folder} exists already. Choose a new or empty folder.")
 
 
+def require_room(folder: Path, more: int = 0) -> None:
+    """For what can wait or be done without. The last of the disk is kept for people's saves."""
+    disk = shutil.disk_usage(folder)
+    if disk.free - more < min(RESERVE, RESERVED_SHARE * disk.total):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+
+def _flush(path: Path) -> None:
+    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder, and flushes only what is open for writing
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def settle(draft: Path, path: Path) -> None:
+    """Move a file or folder into place, so that a row which then names it still finds it after a power cut."""
+    with ThreadPoolExecutor(FLUSHED_AT_ONCE) as pool:
+        list(pool.map(_flush, [*draft.rglob("*"), draft]))
+    draft.replace(path)
+    _flush(path.parent)
+
+
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """Where to write a file or folder, which then takes the place of `path` in one step."""
@@ -28,7 +59,7 @@ def draft_of(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as parent:
         draft = Path(parent, "draft")
         yield draft
-        draft.replace(path)
+        settle(draft, path)
 
 
 @contextmanager

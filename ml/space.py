@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ml.errors import Refusal
-from ml.folders import data_folder
+from ml.folders import data_folder, require_room
 
 GB = 10**9
 CACHE, MODELS, CHECKPOINTS = "PROPAGANDA_CACHE_GB", "PROPAGANDA_MODELS_GB", "PROPAGANDA_CHECKPOINTS_GB"
@@ -57,6 +57,7 @@ class Shelf:
         if len(data) <= self.limit:
             with self._threads, self._processes:
                 self._make_room(len(data))
+                require_room(self.folder, len(data))
                 draft = self.folder / "draft"
                 draft.write_bytes(data)
                 draft.replace(self.folder / name)

@@ -12,7 +12,12 @@ import dj_database_url
 SQLITE, POSTGRESQL = "django.db.backends.sqlite3", "django.db.backends.postgresql"
 OPTIONS: dict[str, dict[str, object]] = {
     # Concurrent writers fail unless all three of WAL, IMMEDIATE and a timeout are set.
-    SQLITE: {"init_command": "PRAGMA journal_mode=WAL", "transaction_mode": "IMMEDIATE", "timeout": 30},
+    # FULL is what lets an acknowledged edit outlast a power cut.
+    SQLITE: {
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+    },
     # Without these, a host that vanishes holds a request for a quarter of an hour.
     POSTGRESQL: {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25_000},
 }

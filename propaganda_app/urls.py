@@ -3,6 +3,8 @@ from django.urls import include, path
 from annotator.urls import articles, dashboard, editor, exports, imports, people, versions
 from annotator.views import health
 
+handler500 = "annotator.views.trouble.server_error"
+
 urlpatterns = [
     path("healthz", health.healthz),
     path("api/", include("annotator.api.urls")),

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
 from ml.errors import Refusal
+from propaganda_app.spooling import spool_in_data_folder
 
 THREADS = 8
 CONNECTIONS = 500  # a browser keeps up to six open, so the default of 100 would turn the 17th person away
@@ -44,6 +45,7 @@ def prepare(host: str, listener: socket.socket) -> Callable[[], None]:
         "trusted_proxy": settings.PROXY,
         "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
     }
+    spool_in_data_folder()
     server = waitress.create_server(
         get_wsgi_application(),
         sockets=[listener],

@@ -19,7 +19,9 @@ def pytest_collection_modifyitems(items):
     """Tests that share a server or a model stay in one process. Those with a database run in both modes."""
     for item in items:
         folder = item.path.parent.name
-        item.add_marker(pytest.mark.xdist_group(folder if folder == "editor" else f"{folder}-{item.path.stem}"))
+        item.add_marker(
+            pytest.mark.xdist_group(folder if folder in ("editor", "faults") else f"{folder}-{item.path.stem}")
+        )
         if {"db", "transactional_db"} & {*item.fixturenames} or item.get_closest_marker("django_db"):
             item.add_marker(pytest.mark.both_modes)
 

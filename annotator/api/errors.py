@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 from rest_framework.views import exception_handler
 
+from annotator import troubles
 from ml.errors import Refusal
 from ml.text import storable
 
@@ -25,6 +26,8 @@ ERRORS = {
     413: ("too_large", "The request is past a limit."),
     415: ("unsupported_media_type", "The body is not of the content type that this address takes."),
     429: ("rate_limited", "Too many requests. `Retry-After` gives the seconds to wait."),
+    503: ("unavailable", "The database is not answering. Send the request again later."),
+    507: ("disk_full", "The server’s disk is full. Send the request again later."),
 }
 LONGEST = 300  # characters of a message, which may quote the request
 
@@ -54,6 +57,8 @@ def _with_status(status: int, message: str) -> exceptions.APIException:
 
 
 def _translate(error: Exception) -> Exception:
+    if status := troubles.http_status(error):
+        return _with_status(status, troubles.explain(error))
     match error:
         case Refusal():
             return _with_status(409, str(error)[:1].upper() + str(error)[1:])

@@ -11,6 +11,8 @@ logger = logging.getLogger(__name__)
 
 
 def record(version: ModelVersion, error: Damaged) -> None:
+    if not ModelVersion.objects.filter(pk=version.pk, folder_name=version.folder_name, removed_at=None).exists():
+        return  # its files were replaced or removed on purpose
     reason = troubles.explain(error) if version.project_id else str(error)  # the starter is made anew unasked
     if Damage.objects.get_or_create(version=version, defaults={"reason": reason})[1]:
         logger.error("The model in %s is damaged, and is no longer used", version.folder)

@@ -21,7 +21,7 @@ from annotator.formats.reading import read_upload
 from annotator.formats.records import Incoming, Note
 from annotator.formats.staging import Staging
 from annotator.models import Article, Job, Project, Source, User
-from annotator.services import jobs, taking_back
+from annotator.services import jobs, locks, search_index, taking_back
 from annotator.services.bulk import Turns
 from annotator.services.import_report import Options, Report, all_storable
 from annotator.services.imported_articles import Intake, batches, may_make_gold, title_of
@@ -29,6 +29,7 @@ from annotator.services.taking_back import take_back
 from annotator.uploads import uploads_folder
 from ml.documents import text_hash
 from ml.errors import Refusal
+from ml.folders import new_folder, require_room
 from ml.progress import Progress
 from ml.taxonomy import TAXONOMY
 from ml.text import plain_line_ends, storable
@@ -37,6 +38,7 @@ __all__ = ["Options", "Report", "may_make_gold", "take_back"]
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 KEEP_FILES = timedelta(days=7)  # of an import that may be run again
+NOT_KEPT = "The files of this upload are no longer kept. Upload them again: nothing will be doubled."
 UNCLEAR_DATES = "dates such as 01/02/2024 could have the day or the month first, so they were kept as they are written"
 
 
@@ -49,10 +51,10 @@ def start_import(
     options = _checked(options or Options(), user, project)
     folder = uuid.uuid4().hex if received else ""
     if received:
-        (uploads_folder() / folder).mkdir()
-        upload = [(name, path.rename(uploads_folder() / folder / str(n))) for n, (name, path) in enumerate(upload)]
+        with new_folder(uploads_folder() / folder) as draft:
+            upload = [(name, Path(path.rename(draft / str(n)).name)) for n, (name, path) in enumerate(upload)]
     tops = list(dict.fromkeys(storable(name).split("/")[0] for name, _ in upload))
-    title = Truncator(tops[0]).chars(120) + (f" and {len(tops) - 1:,} more" if tops[1:] else "")
+    title = Truncator(tops[0]).chars(120)[:160] + (f" and {len(tops) - 1:,} more" if tops[1:] else "")
     files = [[storable(name), str(path)] for name, path in upload]
     params = {"folder": folder, "files": files, "options": asdict(options)}
     return jobs.enqueue(Job.Kind.IMPORT, send=received, project=project, user=user, title=title, params=params)
@@ -76,8 +78,8 @@ def import_again(*, job: Job, user: User, options: Options | None = None) -> Job
     job = Job.objects.select_for_update().get(pk=job.pk)
     if not job.is_finished:
         raise Refusal("This import is still running.")
-    if not job.params:
-        raise Refusal("The files of this upload are no longer kept. Upload them again: nothing will be doubled.")
+    if not job.params or not all(path.exists() for _, path in _files(job)):
+        raise Refusal(NOT_KEPT)
     project, report, before = cast(Project, job.project), Report(**job.report), options_of(job)
     given = options or Options()
     given = _checked(replace(given, gold=before.gold if given.gold is None else given.gold), user, project)
@@ -102,7 +104,7 @@ def run_import(job: Job, progress: Progress) -> None:
     """Read all of it before storing any, so that an upload past a limit stores nothing."""
     if taking_back.is_under_way(job):
         return taking_back.go_on(job, progress)
-    upload, options = [(name, Path(path)) for name, path in job.params["files"]], options_of(job)
+    upload, options = _files(job), options_of(job)
     report, dates, turns = Report(**job.report).carried_over(), Dates(), Turns()
     intake = Intake(job, options, report)
     shutil.rmtree(_scratch(job), ignore_errors=True)  # an attempt that was killed leaves it
@@ -121,22 +123,31 @@ def run_import(job: Job, progress: Progress) -> None:
                 report.note(item.problem(str(refusal)))
             else:
                 dates.see(item)
+                require_room(Path(folder))
                 staging.stage(item)
 
         done, total = 0, len(staging)
         for batch in batches(staging.texts()):
             progress("Importing", done, total)
+            require_room(Path(folder))
             sound = list(filter(None, map(intake.sound, batch)))
             for name in {one.name for arrivals in sound for one in arrivals if not dates.settle(one)}:
                 report.note(Note(f"{name}: {UNCLEAR_DATES}."))
+            read = search_index.read_ahead(arrivals[0].text for arrivals in sound)  # outside the write lock
             with turns.take():
-                intake.store(sound)
-                jobs.held(job).update(report=vars(report))
+                intake.store(sound, read)
+                jobs.record(job, report=vars(report))
             done += len(batch)
+    jobs.record(job, report=vars(report))
     shutil.rmtree(_scratch(job), ignore_errors=True)
-    jobs.held(job).update(report=vars(report))
     if not (report.imported or report.known or report.refused):
         raise Refusal("The upload holds no article.")
+
+
+def _files(job: Job) -> Upload:
+    """Received files are named from the data folder, which may have moved. The command line's paths are absolute."""
+    folder = uploads_folder() / job.params["folder"]
+    return [(name, folder / path) for name, path in job.params["files"]]
 
 
 def _scratch(job: Job) -> Path:
@@ -166,10 +177,11 @@ def add_text(
     """As `add_pasted`, for a program: its offsets into the text stand, and a repeated call writes nothing."""
     incoming = Incoming("API", text, external_id=external_id, metadata=metadata)
     known = Source.objects.filter(article__project=project, article__hash=text_hash(storable(text)), name=incoming.name)
-    for source in known.select_related("article"):
-        if [source.external_id, source.metadata] == all_storable([external_id, metadata]):
-            return source.article, False
-    return _add_one(project, user, "API", incoming)
+    with locks.uploads(project.pk):
+        for source in known.select_related("article"):
+            if [source.external_id, source.metadata] == all_storable([external_id, metadata]):
+                return source.article, False
+        return _add_one(project, user, "API", incoming)
 
 
 def _add_one(project: Project, user: User, how: str, incoming: Incoming) -> tuple[Article, bool]:

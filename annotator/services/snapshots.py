@@ -13,6 +13,7 @@ from annotator.models import Annotation, Article, Assignment, Project, Snapshot
 from annotator.services import locks, versions
 from ml.comparison import OWN, REFERENCE, TRAIN
 from ml.documents import Document, snapshot_line
+from ml.folders import settle
 
 BATCH = 200
 
@@ -72,7 +73,7 @@ def freeze(project: Project) -> Snapshot:
         snapshot.hash = digest.hexdigest()
         with versions.files_lock():
             snapshot.save()  # first, so that a crash leaves no file that the sweep does not know
-            draft.replace(snapshot.path)
+            settle(draft, snapshot.path)
     return snapshot
 
 

@@ -1,14 +1,16 @@
 """Ask for a retraining, and say beforehand what it would do."""
 
+import shutil
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 
 from django.db import IntegrityError, transaction
 from django.db.models import Count, QuerySet, Sum
 
 from annotator import access
-from annotator.models import Annotation, Article, Job, ModelVersion, Project, Snapshot, User, Worker
-from annotator.services import jobs, snapshots, versions
+from annotator.models import Annotation, Article, Damage, Job, ModelVersion, Project, Snapshot, User, Worker
+from annotator.services import jobs, locks, snapshots, versions
 from ml import comparison
 from ml.comparison import OWN, REFERENCE, TRAIN
 from ml.errors import Refusal
@@ -113,16 +115,20 @@ def nothing_to_learn(held_out: int = 0) -> str:
     return f"There is nothing to train on yet: no submitted article has a labelled span. {advice}"
 
 
-def start_training(*, project: Project, user: User | None, recipe: str, send: bool = True) -> Job:
+def start_training(
+    *, project: Project, user: User | None, recipe: str, send: bool = True, snapshot: int | None = None
+) -> Job:
+    """With the `snapshot` of an earlier run, it goes on from that run's checkpoint."""
     if recipe == STARTER or not load_recipe(recipe).servable:
         raise Refusal(
             f"{recipe} cannot be retrained here. Choose from {', '.join(r.name for r in trainable_recipes())}."
         )
     if obstacle := plan(project).obstacle:
         raise Refusal(obstacle)
+    params = {"snapshot": snapshot} if snapshot else {}
     try:
         with transaction.atomic():
-            return jobs.enqueue(Job.Kind.TRAIN, send=send, project=project, user=user, title=recipe)
+            return jobs.enqueue(Job.Kind.TRAIN, send=send, project=project, user=user, title=recipe, params=params)
     except IntegrityError:
         raise Refusal("This project is being retrained already. Wait for that to end, or cancel it.") from None
 
@@ -159,18 +165,31 @@ def retrain_where_due() -> None:
                 start_training(project=project, user=None, recipe=automatic_recipe(project))
 
 
-@transaction.atomic
 def conclude(*, job: Job, project: Project, version: ModelVersion) -> None:
     """Keep the new version, and let it take over if it beat the one that is still active."""
-    if not jobs.held(job).select_for_update().exists():
-        raise Refusal("The job was given to another worker.")
-    is_better = bool(version.scores and version.scores["better"])
-    takes_over = is_better and versions.active_version(project) == version.compared_with
-    if version.scores:
-        version.verdict = comparison.verdict(version.scores)
-    if is_better and not takes_over:
-        version.verdict += " But another version was activated meanwhile."
-    versions.add_version(version)
-    if takes_over:
-        versions.activate(project=project, version=version, user=None)
-    jobs.finish(job, Job.State.DONE, report={"took_over": takes_over})
+    with locks.project(project.pk):
+        jobs.record(job)
+        is_better = bool(version.scores and version.scores["better"])
+        takes_over = is_better and versions.active_version(project) == version.compared_with
+        if version.scores:
+            version.verdict = comparison.verdict(version.scores)
+        if is_better and not takes_over:
+            version.verdict += " But another version was activated meanwhile."
+        added = versions.add_version(copy(version))  # so that this can be repeated after a rollback
+        if takes_over:
+            versions.activate(project=project, version=added, user=None)
+        jobs.finish(job, Job.State.DONE, report={"took_over": takes_over}, losses=job.losses)
+
+
+def conclude_starter(*, job: Job, version: ModelVersion) -> None:
+    """A damaged starter keeps its row, which people's suggestions point to, and gets the new folder."""
+    with locks.server():
+        jobs.record(job)
+        starters = ModelVersion.objects.filter(project=None, taxonomy=TAXONOMY.version)
+        if old := starters.first():
+            starters.update(folder_name=version.folder_name)
+            Damage.objects.filter(version=old).delete()
+            transaction.on_commit(lambda: shutil.rmtree(old.folder, ignore_errors=True))
+        else:
+            versions.add_version(copy(version))
+        jobs.finish(job, Job.State.DONE)

@@ -1,8 +1,13 @@
 """The models that a worker holds in memory."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from annotator.models import ModelVersion
+from annotator.models import ModelVersion, Project
+from annotator.services import damage, versions
+from ml import space
+from ml.errors import Damaged
 from ml.progress import Progress
 
 if TYPE_CHECKING:
@@ -13,6 +18,7 @@ MODELS_KEPT = 2
 
 class _Loaded(NamedTuple):
     version: int
+    files: set[tuple[int, int]]  # their sizes and times, so that damage shows now and not after the next restart
     model: "Model"
 
 
@@ -23,14 +29,34 @@ def loaded_versions() -> list[int]:
     return [loaded.version for loaded in list(_models.values())]
 
 
+@contextmanager
+def watching(version: ModelVersion) -> Iterator[None]:
+    """A version that turns out to be damaged is taken out of service."""
+    try:
+        yield
+    except Damaged as error:
+        damage.record(version, error)
+        raise
+
+
 def load(version: ModelVersion, progress: Progress) -> "Model":
+    files = {(status.st_size, status.st_mtime_ns) for status in space.status_of(version.folder)}
     loaded = _models.pop(version.folder_name, None)
-    if loaded is None:
+    if loaded is None or loaded.files != files:
         progress("Loading the model")
         from ml import neural
 
-        loaded = _Loaded(version.pk, neural.load(version.folder, progress))
+        with watching(version):
+            loaded = _Loaded(version.pk, files, neural.load(version.folder, progress))
     _models[version.folder_name] = loaded
     for folder in list(_models)[:-MODELS_KEPT]:
         _models.pop(folder, None)
     return loaded.model
+
+
+def serving(project: Project, progress: Progress) -> tuple[ModelVersion, "Model"] | None:
+    """The active version, or where that proves damaged, the last good one."""
+    while version := versions.active_version(project):
+        with suppress(Damaged):
+            return version, load(version, progress)
+    return None

@@ -1,12 +1,14 @@
 """What the editor asks of a model."""
 
 from collections import Counter
+from contextlib import suppress
 
 from annotator.models import Article, Assignment, Job, Project
 from annotator.runner import Work
 from annotator.services import jobs, precedents, proposals, suggestions, versions
-from annotator.worker.loaded import load
+from annotator.worker.loaded import load, serving, watching
 from ml.documents import Span
+from ml.errors import Damaged
 from ml.manifest import Manifest
 from ml.progress import Progress
 
@@ -15,9 +17,9 @@ INDEXED_AT_ONCE = 10  # articles
 
 def _suggest(job: Job, progress: Progress) -> None:
     assignment = Assignment.objects.select_related("article__project").filter(pk=job.subject or 0).first()
-    if assignment is None or not (version := versions.active_version(assignment.article.project)):
+    if assignment is None or not (found := serving(assignment.article.project, progress)):
         return
-    model = load(version, progress)
+    version, model = found
     spans = suggestions.spans_of(assignment)
     if spans and not suggestions.find_prediction(assignment, version, spans):
         suggestions.store_prediction(assignment, version, spans, model.predict(assignment.article.text, spans))
@@ -27,11 +29,12 @@ def _prepare(job: Job, progress: Progress) -> None:
     article = Article.objects.filter(pk=job.subject or 0).first()
     if article is None or not (version := versions.active_version(article.project)):
         return
-    manifest = Manifest.read(version.folder)
-    if not manifest.no_finder and not article.scans.filter(version=version).exists():
-        proposals.store_scan(article, version, load(version, progress).propose(article.text))
-    elif manifest.recipe.kind == "frozen":
-        load(version, progress).prepare(article.text)
+    with suppress(Damaged), watching(version):  # the page then asks the version that takes its place
+        manifest = Manifest.read(version.folder)
+        if not manifest.no_finder and not article.scans.filter(version=version).exists():
+            proposals.store_scan(article, version, load(version, progress).propose(article.text))
+        elif manifest.recipe.kind == "frozen":
+            load(version, progress).prepare(article.text)
 
 
 def _index(job: Job, progress: Progress) -> None:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from annotator.models import Job, Project
 from annotator.runner import Work
 from annotator.services import jobs, snapshots, training, versions
-from annotator.worker.loaded import load
+from annotator.troubles import patiently
+from annotator.worker.loaded import serving
 from ml import comparison
 from ml.documents import Document, count_labels, read_snapshot
 from ml.errors import Refusal
@@ -24,7 +25,7 @@ def _make_starter(job: Job, progress: Progress) -> None:
 
     version = versions.draft_version(None, job=job)
     neural.save(neural.train(load_recipe(STARTER), [], progress), version.folder)
-    versions.add_version(version)
+    patiently(lambda: training.conclude_starter(job=job, version=version))
 
 
 def fit_quickly(recipe: Recipe, documents: Sequence[Document]) -> "Model":
@@ -39,7 +40,7 @@ def _train(job: Job, progress: Progress) -> None:
     progress("Freezing a snapshot")
     # A second attempt trains on the first one's snapshot, so that it can resume from its checkpoint.
     snapshot = project.snapshots.filter(pk=job.params.get("snapshot", 0)).first() or snapshots.freeze(project)
-    jobs.held(job).update(params={"snapshot": snapshot.pk})
+    jobs.record(job, params={"snapshot": snapshot.pk})
     if not snapshot.labels:
         raise Refusal(training.nothing_to_learn())
     documents: dict[str, list[Document]] = {comparison.TRAIN: [], comparison.OWN: [], comparison.REFERENCE: []}
@@ -49,22 +50,22 @@ def _train(job: Job, progress: Progress) -> None:
     from ml import neural
 
     recipe = load_recipe(job.title)
-    model = neural.train(recipe, documents[comparison.TRAIN], progress)
+    model = neural.train(recipe, documents[comparison.TRAIN], progress, keep_checkpoint=True)
+    # From here on, an outage of the database is waited out: the model is in memory alone.
     version = versions.draft_version(project, job=job, snapshot=snapshot)
-    version.compared_with = versions.active_version(project)
-
     try:
-        if version.compared_with is None:
-            raise Refusal("There is no starter model yet.")
-        active = load(version.compared_with, progress)
-    except Refusal as refusal:  # hours of training must not go with a damaged predecessor
+        if not (found := patiently(lambda: serving(project, progress))):
+            raise Refusal("There is no starter model just now.")
+        version.compared_with, active = found
+    except Refusal as refusal:  # hours of training must not go with a predecessor that will not load
         version.verdict = f"It could not be compared with the active version. {refusal}"
     else:
         refit = partial(fit_quickly, recipe) if recipe.kind == "frozen" else None
         version.scores = comparison.compare(model, active, documents, refit, progress)
     progress("Saving the model")
     neural.save(model, version.folder)
-    training.conclude(job=job, project=project, version=version)
+    patiently(lambda: training.conclude(job=job, project=project, version=version))
+    neural.discard_checkpoint(recipe, documents[comparison.TRAIN])
 
 
 WORK: dict[str, Work] = {Job.Kind.STARTER: _make_starter, Job.Kind.TRAIN: _train}

@@ -1,5 +1,6 @@
 """Train, save and load any recipe behind one interface."""
 
+import errno
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,10 +11,12 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from ml import checksums
 from ml.documents import Document, count_labels
-from ml.errors import Refusal
+from ml.errors import Damaged, Refusal
 from ml.folders import new_folder
 from ml.manifest import Manifest
+from ml.neural.checkpoints import Checkpoint
 from ml.neural.classic import Classic
 from ml.neural.device import best_device
 from ml.neural.finder import Finder
@@ -25,7 +28,7 @@ from ml.progress import Progress, silent
 from ml.proposals import why_no_finder
 from ml.recipes import STARTER, Recipe, finder_recipe
 
-__all__ = ["Model", "load", "save", "train"]
+__all__ = ["Model", "discard_checkpoint", "load", "save", "train"]
 
 KINDS: dict[str, type[Frozen | FineTuned | Classic]] = {"frozen": Frozen, "fine-tuned": FineTuned, "classic": Classic}
 
@@ -36,12 +39,14 @@ def train(
     progress: Progress = silent,
     *,
     with_finder: bool = True,
+    keep_checkpoint: bool = False,
     on_start: Callable[[Model], None] = lambda model: None,
     on_vectors: Callable[[torch.Tensor, torch.Tensor], None] = lambda vectors, techniques: None,
 ) -> Model:
     """`on_start` gets the model before it is trained, so that `progress` can score it on the way.
 
     `on_vectors` gets what the minority classifiers are fitted to.
+    With `keep_checkpoint`, the caller discards it once the model is safe.
     """
     if recipe.name == STARTER:
         documents = []
@@ -66,7 +71,14 @@ def train(
         labelled = labelled_vectors(classifier.vectors, documents, progress)
         on_vectors(*labelled)
         model.minority = fit_minority(recipe, *labelled, progress)
+    if not keep_checkpoint:
+        discard_checkpoint(recipe, documents)
     return model
+
+
+def discard_checkpoint(recipe: Recipe, documents: Sequence[Document]) -> None:
+    if recipe.kind == "fine-tuned":
+        Checkpoint(recipe, documents).discard()
 
 
 def _finder_encoder(recipe: Recipe) -> str:
@@ -76,9 +88,11 @@ def _finder_encoder(recipe: Recipe) -> str:
 def save(model: Model, folder: Path) -> None:
     with new_folder(folder) as draft:
         model.save(draft)
+        checksums.seal(draft)
 
 
 def load(folder: Path, progress: Progress = silent) -> Model:
+    checksums.verify(folder)
     manifest = Manifest.read(folder)
     with _reading(folder):
         model = Model(KINDS[manifest.recipe.kind].load(folder, manifest.recipe, progress), manifest)
@@ -99,5 +113,7 @@ def load(folder: Path, progress: Progress = silent) -> Model:
 def _reading(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, KeyError, SafetensorError) as error:
-        raise Refusal(f"The model in {folder} is damaged: {error}") from error
+    except (OSError, KeyError, ValueError, SafetensorError) as error:
+        if getattr(error, "errno", None) not in (None, errno.ENOENT):  # the machine's trouble, and not the folder's
+            raise
+        raise Damaged(f"The model in {folder} is damaged: its files cannot be read.") from error

@@ -1,6 +1,7 @@
 """The state of a training run, written atomically so that it can go on after any interruption."""
 
 import hashlib
+import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,8 +13,10 @@ from torch import nn
 from torch.optim import Optimizer
 
 from ml.documents import Document
-from ml.folders import data_folder, draft_of
+from ml.folders import data_folder, draft_of, require_room
 from ml.recipes import Recipe
+
+logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN = 300
 KEPT = 2  # of abandoned runs; one of RoBERTa-large takes 4 GB
@@ -35,8 +38,12 @@ class Checkpoint:
             if parameter in optimizer.state:
                 state = {"weights": parameter.detach(), **optimizer.state[parameter]}
                 tensors |= {f"{name}/{part}": value for part, value in state.items()}
-        with draft_of(self.path) as draft:
-            save_file(tensors, draft)
+        try:
+            with draft_of(self.path) as draft:
+                require_room(draft.parent, sum(tensor.nbytes for tensor in tensors.values()))
+                save_file(tensors, draft)
+        except (OSError, SafetensorError) as error:
+            logger.warning("The training goes on without a new checkpoint: %s", error)
         for old in sorted(self.path.parent.glob("*.safetensors"), key=_written_at)[:-KEPT]:
             old.unlink(missing_ok=True)
         self._saved_at = time.monotonic()

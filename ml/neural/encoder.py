@@ -6,11 +6,14 @@ from pathlib import Path
 
 import torch
 import transformers
+from huggingface_hub import get_hf_file_metadata, hf_hub_url
+from huggingface_hub.errors import EntryNotFoundError, HFValidationError, RepositoryNotFoundError
+from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from ml.errors import Refusal
+from ml.errors import HubAway, Refusal
 from ml.neural import int8
 from ml.progress import Progress, silent
 from ml.starter import starter_documents
@@ -39,16 +42,18 @@ class Encoder(nn.Module):
         progress("Loading the encoder")
         try:
             return cls(source, layers, local=True)
+        except SafetensorError as error:
+            raise Refusal(f"This machine’s copy of the encoder {source} is damaged. Fetch it again.") from error
         except (OSError, ValueError) as error:
             if Path(source).is_dir():
                 raise Refusal(f"The encoder in {source} cannot be read: {error}") from error
         progress(f"Downloading {source}")
+        _require_on_hub(source)
         try:
             return cls(source, layers, local=False)
-        except (OSError, ValueError) as error:
-            raise Refusal(
-                f"The encoder {source} could not be downloaded. Check the name and the connection to huggingface.co."
-            ) from error
+        except Exception as error:
+            _require_on_hub(source)
+            raise Refusal(f"The encoder {source} could not be downloaded and read. Try again.") from error
 
     def save(self, folder: Path) -> None:
         self.transformer.save_pretrained(folder)
@@ -106,3 +111,13 @@ class Encoder(nn.Module):
             segments["token_type_ids"] = (separators.cumsum(1) - separators).clamp(max=1)
         states: Tensor = self.transformer(inputs_embeds=inputs, attention_mask=ids >= 0, **segments).last_hidden_state
         return states  # (windows, tokens, width)
+
+
+def _require_on_hub(source: str) -> None:
+    """One try, where a download would spend half a minute on each of its files."""
+    try:
+        get_hf_file_metadata(hf_hub_url(source, "config.json"))
+    except (HFValidationError, RepositoryNotFoundError, EntryNotFoundError) as error:
+        raise Refusal(f"The encoder {source} is neither a folder nor a public model on the hub.") from error
+    except Exception as error:
+        raise HubAway(f"The encoder {source} has yet to be downloaded, and the model hub is out of reach.") from error

@@ -70,7 +70,7 @@ class FineTuned:
 
     @classmethod
     def load(cls, folder: Path, recipe: Recipe, progress: Progress) -> "FineTuned":
-        network = Network(Encoder.load(str(folder / "encoder"), progress=progress), recipe)
+        network = Network(Encoder(str(folder / "encoder"), None, local=True), recipe)
         saved = load_file(folder / "heads.safetensors")
         network.load_state_dict(network.state_dict() | {name: saved[name] for name in network.own_weights()})
         return cls(network, recipe)
@@ -87,7 +87,6 @@ class FineTuned:
     def fit(self, documents: Sequence[Document], progress: Progress) -> None:
         checkpoint = Checkpoint(self.recipe, documents)
         self.fit_examples([example for d in documents for example in self.examples(d)], progress, checkpoint)
-        checkpoint.discard()
 
     def fit_examples(self, examples: list[Example], progress: Progress, checkpoint: Checkpoint | None = None) -> None:
         network, recipe, device = self.network, self.recipe, self.network.markers.device

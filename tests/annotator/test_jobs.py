@@ -1,12 +1,19 @@
+import threading
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
+import torch
+from django.db import DatabaseError, OperationalError, connection, transaction
+from django.db.models import F
 from django.utils import timezone
 
-from annotator import runner
-from annotator.models import Job, Worker
-from annotator.services import jobs
+from annotator import runner, troubles
+from annotator.models import Job, Sweeper, Worker
+from annotator.models.jobs import SILENCE
+from annotator.services import jobs, people, workers
 from benchmarks.harness import wait_for
+from ml import neural
 from ml.errors import Refusal
 from propaganda_app import celery
 
@@ -54,14 +61,74 @@ def test_a_worker_that_was_taken_for_dead_cannot_finish(job):
     assert now(job).state == "running"
 
 
-def test_a_message_that_never_arrived_is_sent_again(job, django_capture_on_commit_callbacks):
-    celery.declare_queues()
-    Worker.objects.create(name="w", queue=celery.BACKGROUND, heartbeat=timezone.now())
-    Job.objects.update(sent_at=LONG_AGO)
-    with django_capture_on_commit_callbacks(execute=True):
+def test_silence_counts_only_while_a_sweeper_watches(job):
+    jobs.claim(job.pk, "cut off")
+    jobs.sweep()
+    for table in (Job, Sweeper):
+        table.objects.update(heartbeat=timezone.now() - timedelta(hours=1))
+    for _ in range(2):
         jobs.sweep()
-    with celery.app.connection() as connection:
-        assert wait_for(lambda: connection.default_channel.basic_get(celery.BACKGROUND)).decode()[0] == [job.pk]
+        assert now(job).state == "running"
+    Job.objects.update(heartbeat=F("heartbeat") - SILENCE)
+    jobs.sweep()
+    assert now(job).state == "queued"
+
+
+def test_an_ended_worker_is_told_from_a_live_one_with_its_host_and_process_id(job):
+    predecessor = workers.own_name().rpartition(":")[0] + ":earlier"
+    workers._file(predecessor).touch()
+    jobs.claim(job.pk, predecessor)
+    own = jobs.claim(jobs.enqueue(Job.Kind.IMPORT).pk, workers.own_name())
+    jobs.sweep()
+    assert (now(job).state, now(own).state) == ("queued", "running")
+    assert not workers._file(predecessor).exists()
+
+
+def test_a_host_with_a_wrong_clock_is_not_taken_for_dead(job, monkeypatch):
+    with monkeypatch.context() as slow_host:
+        slow_host.setattr(timezone, "now", lambda: LONG_AGO)
+        workers.beat(celery.BACKGROUND)
+        jobs.claim(job.pk, workers.own_name())
+    jobs.sweep()
+    assert (now(job).state, Worker.objects.alive(celery.BACKGROUND).count()) == ("running", 1)
+
+
+@pytest.fixture
+def resent(monkeypatch, django_capture_on_commit_callbacks):
+    """The jobs that a sweep sends, when all were last sent long ago."""
+    workers.beat(celery.BACKGROUND)
+    celery.declare_queues()
+
+    def sweep():
+        Job.objects.exclude(sent_at=None).update(sent_at=LONG_AGO)
+        sent = []
+        monkeypatch.setattr(celery, "send", lambda pk, queue: sent.append(pk))
+        with django_capture_on_commit_callbacks(execute=True):
+            jobs.sweep()
+        return sent
+
+    return sweep
+
+
+def test_a_job_is_sent_again_when_its_message_is_lost_and_not_while_it_waits_its_turn(resent):
+    long, longer, first, second, third = (jobs.enqueue(Job.Kind.IMPORT).pk for _ in range(5))
+    for pk in (long, longer):
+        jobs.claim(pk, workers.own_name())
+    Job.objects.exclude(started_at=None).update(started_at=LONG_AGO)
+    assert resent() == []
+    jobs.finish(Job.objects.get(pk=long), Job.State.DONE)
+    assert resent() == [first, second, third]
+    jobs.claim(second, workers.own_name())
+    assert resent() == [first]
+
+
+def test_nobody_waits_for_a_frozen_broker(monkeypatch, django_capture_on_commit_callbacks):
+    thawed, sent = threading.Event(), []
+    monkeypatch.setattr(celery.app, "send_task", lambda name, pks, **_: sent.append((thawed.wait(30), *pks)))
+    with django_capture_on_commit_callbacks(execute=True):
+        job = jobs.enqueue(Job.Kind.IMPORT)
+    thawed.set()
+    wait_for(lambda: (True, job.pk) in sent, 30)
 
 
 def test_cancelling_stops_the_work_at_its_next_report(job):
@@ -75,12 +142,39 @@ def test_cancelling_stops_the_work_at_its_next_report(job):
     assert now(job).state == "cancelled"
 
 
-def test_a_failure_is_kept_in_words(job):
-    def work(job, progress):
-        raise Refusal("No such luck.")
+def fail(error):
+    raise error
 
-    runner.run(job.pk, work)
-    assert (now(job).state, now(job).error) == ("failed", "No such luck.")
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (lambda: fail(Refusal("No such\0 luck.")), "luck."),
+        (lambda: Path("/dev/full").write_text("More"), troubles.DISK_FULL),
+        (lambda: bytearray(2**60), troubles.OUT_OF_MEMORY),
+        (lambda: torch.empty(2**58), troubles.OUT_OF_MEMORY),
+        (lambda: neural.load(Path("nowhere")), "Restore its folder from a backup, or retrain."),
+        (lambda: {}["a private text"], troubles.UNEXPECTED.format("KeyError")),
+    ],
+)
+def test_a_failure_is_kept_in_words(job, fault, words):
+    runner.run(job.pk, lambda job, progress: fault())
+    assert now(job).state == "failed"
+    assert now(job).error.endswith(words)
+
+
+def test_an_outage_in_the_middle_leads_to_another_attempt_until_the_cap(job):
+    states = []
+    for _ in range(jobs.MAX_ATTEMPTS):
+        runner.run(job.pk, lambda job, progress: fail(OperationalError("The server closed the connection")))
+        states.append(now(job).state)
+    assert (states, now(job).error) == (["queued", "queued", "failed"], troubles.DATABASE_AWAY)
+
+
+def test_a_faulty_query_is_no_outage():
+    with pytest.raises(DatabaseError) as raised, transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SELECT * FROM nowhere")
+    assert not troubles.known(raised.value)
 
 
 def test_training_waits_for_an_earlier_import(job, project):
@@ -88,3 +182,10 @@ def test_training_waits_for_an_earlier_import(job, project):
     assert jobs.claim(training.pk, "w") is None
     jobs.cancel(job)
     assert jobs.claim(training.pk, "w")
+
+
+def test_a_worker_runs_one_training_at_a_time(project):
+    first, second = (jobs.enqueue(Job.Kind.TRAIN, project=p) for p in (project, people.create_project(name="Other")))
+    assert jobs.claim(first.pk, "one")
+    assert jobs.claim(second.pk, "one") is None
+    assert jobs.claim(second.pk, "another")

@@ -6,7 +6,6 @@ from uuid import uuid4
 import pytest
 from django.utils import timezone
 
-from annotator import worker
 from annotator.models import Job, Prediction, Project, Suggestion, Worker
 from annotator.services import articles, editing, suggestions, versions
 from propaganda_app.celery import QUEUES
@@ -109,10 +108,9 @@ def test_the_first_models_download_and_failure_are_told(workers, panel):
     assert versions.ensure_starter(at_once=True).state == "queued"
 
 
-def test_a_failing_model_is_told_and_not_asked_again_at_once(workers, starter, panel):
-    (starter.folder / "heads.safetensors").unlink()
-    worker.loaded._models.clear()
+def test_a_failing_model_is_told_and_not_asked_again_at_once(workers, starter, panel, monkeypatch):
+    monkeypatch.setattr("ml.neural.Model.predict", lambda *_: bytearray(2**60))
     panel()
     run_queued()
-    assert "The model failed" in panel()
+    assert "The model failed. The machine ran out of memory." in panel()
     assert Job.objects.filter(kind="suggest").count() == 1

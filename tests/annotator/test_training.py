@@ -1,13 +1,17 @@
+from pathlib import Path
+
 import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from annotator import worker
+from annotator import troubles, worker
 from annotator.models import Article, Worker
 from annotator.services import articles, editing, imports, jobs, people, snapshots, training, versions
 from ml import comparison, neural
 from ml.documents import read_snapshot
 from ml.errors import Refusal
+from ml.folders import data_folder
+from ml.neural import checkpoints
 from tests import corpus
 from tests.annotator.conftest import change, import_paths, label
 from tests.annotator.simulation import add_article, add_work
@@ -183,3 +187,18 @@ def test_a_model_from_the_command_line_can_be_installed(project, starter_model, 
     neural.save(starter_model, tmp_path)
     call_command("install_model", tmp_path, "--activate")
     assert neural.load(versions.active_version(project).folder).manifest == starter_model.manifest
+
+
+def test_a_fine_tuning_that_cannot_be_saved_goes_on_from_its_checkpoint(project, starter, load, monkeypatch):
+    load(train=[1])
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
+    job, steps = training.start_training(project=project, user=None, recipe="hier-miml-small"), []
+    with monkeypatch.context() as full:
+        full.setattr(neural, "save", lambda *_: Path("/dev/full").write_text("Weights"))
+        worker.run_job(job.pk, lambda stage, done, *_: stage == "Training" and steps.append(done))
+    job.refresh_from_db()
+    assert (job.error, steps[:1]) == (troubles.DISK_FULL, [1])
+    jobs.restart(job)
+    worker.run_job(job.pk, lambda stage, *_: stage == "Training" and pytest.fail("It trained again"))
+    assert project.versions.count() == 1
+    assert not list((data_folder() / "checkpoints").iterdir())

@@ -6,6 +6,7 @@ import { tagsOf } from "./tags.js";
 import { work } from "./work.js";
 
 const SERVER_ERROR = 500;
+const CAUSES = { 503: "The server cannot reach its database.", 507: "The server’s disk is full, so tell an admin." };
 const VERBS = { mark: "marking", delete: "deleting", move: "moving the edges of", flag: "the flag on", repeat: "labelling the repeats of" };
 const WHOLE = { accept: "accepting the proposals", undo: "undoing", redo: "redoing", submit: "submitting", reopen: "reopening" };
 
@@ -31,7 +32,7 @@ export function showTrouble(status, setAside) {
   if (status === SIGNED_OUT) {
     notice.append("You are signed out. Your changes are kept in this browser until you are back. ", make("a", { href: "/sign-in/", target: "_blank" }, "Sign in, in a new tab"));
   } else {
-    notice.append("The server is not answering. Carry on: this browser keeps your changes. ");
+    notice.append(`${CAUSES[status] ?? "The server is not answering."} Carry on: this browser keeps your changes. `);
     if (status === SERVER_ERROR && setAside) notice.append(button("Set the oldest change aside", setAside));
   }
   put("#trouble", status === null ? [] : [notice]);
