@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404
 
 from annotator.models import Article, Assignment, Job, Membership, Project, Role, User
 from annotator.models.articles import UNFINISHED
+from annotator.models.prepared import first, prepared
 
 
 def role_in(user: User, project: Project) -> str | None:
@@ -148,8 +149,14 @@ def may_save(user: User, assignment: Assignment) -> bool:
     return may_edit(user, assignment) or (is_overtaken and assignment.user_id == user.pk)
 
 
+@prepared
+def _assignment(pk: int) -> QuerySet[Assignment]:
+    return Assignment.objects.select_related("article__project").filter(pk=pk)
+
+
 def get_assignment(user: User, pk: int) -> Assignment:
-    assignment = get_object_or_404(Assignment.objects.select_related("article__project"), pk=pk)
+    if (assignment := first(_assignment(pk))) is None:
+        raise Http404
     require(user, assignment.article.project)
     if assignment.user_id != user.pk and not may_review(user, assignment.article):
         raise PermissionDenied

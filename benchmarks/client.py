@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urljoin
+from urllib.parse import parse_qsl, urlencode, urljoin
 from uuid import UUID, uuid4
 
 import requests
@@ -35,6 +35,10 @@ def _pauses(first: float, growth: float, longest: float) -> Iterator[float]:
     while True:
         yield first
         first = min(first * growth, longest)
+
+
+def _sleep(seconds: float, until: float) -> None:
+    time.sleep(max(0, min(seconds, until - time.monotonic())))
 
 
 class Client:
@@ -176,7 +180,7 @@ class Editor:
 
     def _receive(self, response: requests.Response) -> dict[str, Any]:
         answer: dict[str, Any] = response.json()
-        self.panel = answer["panel"]
+        self.panel = answer.get("panel", self.panel)
         if "state" in answer and answer["state"]["revision"] >= self.state["revision"]:
             self.state = answer["state"]
         return answer
@@ -203,20 +207,30 @@ class Editor:
         """Ask again for the panel that is shown."""
         here = re.search(r'data-query="([^"]*)"', self.panel)
         revision = "" if self.state["offer"]["isComing"] else self.state["revision"]
-        address = f"/work/{self.work}/panel/?{html.unescape(here[1]) if here else ''}&revision={revision}"
+        known = urlencode({"stamp": _find(r'data-stamp="(\w+)"', self.panel), "revision": revision})
+        address = f"/work/{self.work}/panel/?{html.unescape(here[1]) if here else ''}&{known}"
         self._receive(self.client.request("GET", address, partial=True))
 
     def keep_fresh(self, until: float) -> Iterator[None]:
         """Poll at the page's pace, up to a time on the monotonic clock. It yields after each answer."""
-        pauses = _pauses(0.02, 1.15, 1.5)
+        pauses = _pauses(0.03, 1.25, 1.5)
         while self.is_stale and time.monotonic() < until:
             self.poll()
             yield
-            time.sleep(max(0, min(next(pauses), until - time.monotonic())))
+            _sleep(max(next(pauses), 0 if self.is_waiting else 0.4), until)
 
     def wait_for_suggestion(self, seconds: float = 120) -> str | None:
         """None if it has not come in time, or is withheld."""
-        for _ in self.keep_fresh(time.monotonic() + seconds):
+        for _ in self.keep_fresh(time.monotonic() + seconds) if self.is_waiting else ():
             if not self.is_waiting:
                 break
         return self.suggestion
+
+    def fill_precedents(self, until: float) -> None:
+        """As static/js/editor/panel.js does, once the suggestion has come."""
+        place, pauses = re.search(r'data-precedents="([^"]*)"', self.panel), _pauses(0.06, 1.4, 3)
+        while place and self.has_precedents and not self.is_waiting and time.monotonic() < until:
+            address = f"/work/{self.work}/precedents/?{html.unescape(place[1])}"
+            if not self.client.request("GET", address, partial=True).json()["isComing"]:
+                return
+            _sleep(next(pauses), until)

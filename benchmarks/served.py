@@ -16,10 +16,11 @@ from ml.documents import Document, Span
 
 def suggestions_for(document: Document) -> list[Case]:
     from annotator.models import Article, Assignment, Suggestion, User
-    from annotator.services import articles, editing, suggestions, versions
+    from annotator.services import articles, editing, suggestions
+    from annotator.services.withholding import Rules
 
     def shown(work: Assignment, span: Span) -> Suggestion | None:
-        offer = suggestions.suggest(work, versions.active_version(work.article.project), span, document.spans)
+        offer = suggestions.suggest(Rules.now(work), span, document.spans)
         return offer if isinstance(offer, Suggestion) else None
 
     user = User.objects.get_or_create(username="benchmark")[0]

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import regex
-import snowballstemmer
+import Stemmer
 
 from ml.documents import Span
 
@@ -20,7 +20,7 @@ VISIBLE = regex.compile(r"\X")
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
-    return str(snowballstemmer.stemmer("english").stemWord(word))  # a stemmer cannot be shared by threads
+    return str(Stemmer.Stemmer("english").stemWord(word))  # a stemmer cannot be shared by threads
 
 
 def line_of(text: str, span: Span) -> Span:

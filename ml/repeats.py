@@ -1,5 +1,6 @@
 """Where a span's words recur in its article, exactly or nearly."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -23,7 +24,7 @@ class Words(NamedTuple):
     places: dict[str, list[int]]
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=128)  # an article for each person at work
 def _words(text: str) -> Words:
     words = Words([], [], defaultdict(list))
     for found in WORD.finditer(text):
@@ -40,7 +41,8 @@ def repeats(text: str, span: Span) -> list[Span]:
     Case, endings, punctuation and articles do not count. From three words up, a few words may differ.
     """
     words = _words(text)
-    inside = [at for at, word in enumerate(words.spans) if word.overlap(span)]
+    first = bisect_right(words.spans, span.start, key=lambda word: word.end)
+    inside = range(first, bisect_left(words.spans, span.end, key=lambda word: word.start))
     if not 0 < len(inside) <= MOST_WORDS:
         return []
     lead, tail = text[span.start : words.spans[inside[0]].start], text[words.spans[inside[-1]].end : span.end]

@@ -9,7 +9,8 @@ from annotator import models
 from annotator.api.assignments import Annotation, Assignment, Edit, WorkEndpoint, WorkFilter, shown_annotations
 from annotator.api.endpoint import operation
 from annotator.api.fields import Flag, Id, Passage, Text, located, technique_field
-from annotator.services import editing, proposals, versions
+from annotator.services import editing, proposals, suggestions
+from annotator.services.withholding import Rules
 from ml.errors import Refusal
 from ml.taxonomy import TAXONOMY
 
@@ -85,15 +86,14 @@ class Annotate(WorkEndpoint):
         """
         self.require_own(assignment)
         place = located(self.body)
-        version = versions.active_version(assignment.article.project)
-        if (is_proposed := self.body["proposed"]) and not proposals.find(assignment, version, place["span"]):
+        if (is_proposed := self.body["proposed"]) and not proposals.find(Rules.now(assignment), place["span"]):
             raise Refusal("The active model has proposed no such span.")
         if "technique" not in self.body:
             return self.edit(assignment, editing.mark_span, **place, proposed=is_proposed)
         shown = None
         if "suggestion" in self.body:
-            own = models.Suggestion.objects.filter(prediction__assignment=assignment, **place["span"]._asdict())
-            if not (shown := own.filter(pk=self.body["suggestion"]).first()):
+            shown = suggestions.find_shown(assignment, place["span"], self.body["suggestion"])
+            if shown is None:
                 raise Refusal("That suggestion was not made for this span.")
         decision = {"decision": self.body["technique"], "given": self.body.get("answers", ()), "suggestion": shown}
         more = _chosen(self.body, "replaces") | {"direct": not shown, "proposed": is_proposed}

@@ -7,7 +7,7 @@ from annotator.api.assignments import Assignment, Edit, WorkEndpoint
 from annotator.api.endpoint import Answer, Endpoint, Output, operation
 from annotator.api.fields import Id, Input, Number, Passage, Text, located
 from annotator.models import Role
-from annotator.services import analyses, editing, proposals, suggestions, versions
+from annotator.services import analyses, editing, proposals, suggestions
 from ml.documents import Span
 from ml.errors import Refusal
 
@@ -94,9 +94,7 @@ class Suggest(WorkEndpoint):
         change.require_quote(**place)
         if place["span"] not in (spans := suggestions.spans_of(assignment)):
             raise Refusal("Mark the span first: the model reads an article's spans together.")
-        found = suggestions.suggest(
-            assignment, versions.active_version(assignment.article.project), place["span"], spans
-        )
+        found = suggestions.suggest(change.rules, place["span"], spans)
         if isinstance(found, models.Suggestion):
             return Answer(200, {"suggestion": found, "why_none": ""})
         if found.is_trouble:
@@ -113,8 +111,9 @@ class Proposals(WorkEndpoint):
         To correct or reject one, label its span as `proposed`, with a technique or with `none`.
         """
         self.require_own(assignment)
-        editing.Change(assignment, self.user).require_open()
-        offer = proposals.offered(assignment, versions.active_version(assignment.article.project))
+        change = editing.Change(assignment, self.user)
+        change.require_open()
+        offer = proposals.offered(change.rules)
         rows = [one._asdict() | {"text": assignment.article.text[one.start : one.end]} for one in offer.proposals]
         return Answer(202 if offer.is_coming else 200, {"proposals": rows, "why_none": offer.why_none})
 

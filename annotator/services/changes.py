@@ -5,11 +5,14 @@ from functools import wraps
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils.functional import cached_property
 
 from annotator.models import Annotation, Assignment, Edit, User
+from annotator.models.prepared import prepared
+from annotator.services import locks, search_index
 from annotator.services.articles import refresh_status
+from annotator.services.withholding import Rules
 from ml.documents import Span
 from ml.errors import Refusal
 from ml.passages import whole_characters
@@ -33,6 +36,16 @@ class View(NamedTuple):
     revision: int
 
 
+@prepared
+def _rows_on(assignment: int, start: int, end: int) -> QuerySet[Annotation]:
+    return Annotation.objects.filter(assignment=assignment).live().on(Span(start, end))
+
+
+@prepared
+def _made_by(assignment: int, request_id: UUID) -> QuerySet[Edit, int]:
+    return Edit.objects.filter(assignment=assignment, request_id=request_id).values_list("pk", flat=True)
+
+
 class Change:
     """One person's request on one assignment. It becomes an Edit only if it changes something."""
 
@@ -41,10 +54,15 @@ class Change:
     ) -> None:
         self.assignment, self.user, self.request_id, self.view = assignment, user, request_id or uuid4(), view
 
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules.now(self.assignment)
+
     def begin(self, kind: Edit.Kind) -> None:
         self.assignment.revision += 1
         self.assignment.save(update_fields=["revision", "status"])
-        self.assignment.edits.create(
+        Edit.objects.create(
+            assignment=self.assignment,
             revision=self.assignment.revision,
             kind=kind,
             user=self.user,
@@ -61,6 +79,9 @@ class Change:
     def on(self, span: Span) -> QuerySet[Annotation]:
         return self.assignment.annotations.live().on(span)
 
+    def rows_on(self, span: Span) -> list[Annotation]:
+        return _rows_on(self.assignment.pk, *span)
+
     def row(self, span: Span, kind: str, **fields: object) -> Annotation:
         return Annotation(start=span.start, end=span.end, kind=kind, taxonomy=TAXONOMY.version, **fields)
 
@@ -69,9 +90,14 @@ class Change:
         for row in rows:
             row.pk, row.assignment, row.added_in, row.removed_in = None, self.assignment, self.assignment.revision, None
         Annotation.objects.bulk_create(rows)
+        search_index.add_spans(self.assignment, rows)
 
-    def remove(self, rows: QuerySet[Annotation]) -> None:
-        rows.update(removed_in=self.assignment.revision)
+    def remove(self, rows: QuerySet[Annotation] | list[Annotation]) -> None:
+        if isinstance(rows, QuerySet):
+            search_index.remove_spans(rows)
+            rows.update(removed_in=self.assignment.revision)
+        elif rows:
+            self.remove(Annotation.objects.filter(pk__in=[row.pk for row in rows]))
 
     def require_open(self) -> None:
         if self.assignment.is_submitted:
@@ -87,7 +113,7 @@ class Change:
         self.require_quote(span, quote)
         if not quote.strip():
             raise Refusal("A span cannot be white space alone.")
-        if whole_characters(self.assignment.article.text, span) != span and not self.on(span).exists():
+        if whole_characters(self.assignment.article.text, span) != span and not self.rows_on(span):
             raise Refusal("An edge of the span splits a visible character.")
 
     def require_seen(self, span: Span | None = None) -> None:
@@ -107,10 +133,8 @@ def once(action: Callable[Concatenate[Change, P], Result]) -> Callable[Concatena
 
     @wraps(action)
     def run(change: Change, /, *args: P.args, **kwargs: P.kwargs) -> Result | None:
-        with transaction.atomic():
-            locked = Assignment.objects.select_for_update()
-            change.assignment.refresh_from_db(fields=["revision", "status"], from_queryset=locked)
-            if change.assignment.edits.filter(request_id=change.request_id).exists():
+        with locks.work(change.assignment):
+            if _made_by(change.assignment.pk, change.request_id):
                 return None
             return action(change, *args, **kwargs)
 

@@ -4,7 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from django.db.models import QuerySet
+
+from annotator import access
 from annotator.models import Annotation, Assignment, Edit, Suggestion
+from annotator.models.prepared import prepared
 from annotator.services import suggestions
 from annotator.services.changes import UNDOABLE, Change, once
 from annotator.walk import Walk
@@ -28,9 +32,10 @@ def _marks_of(rows: Sequence[Annotation]) -> dict[str, Any]:
 def mark_span(change: Change, *, span: Span, quote: str, proposed: bool = False) -> None:
     change.require_open()
     change.require_markable(span, quote)
-    if all(row.is_rejection for row in change.on(span)):
+    rows = change.rows_on(span)
+    if all(row.is_rejection for row in rows):
         change.begin(Edit.Kind.MARK)
-        change.remove(change.on(span))
+        change.remove(rows)
         change.add([change.row(span, Annotation.Kind.OPEN, author=change.user, proposed=proposed)])
 
 
@@ -53,27 +58,26 @@ def label_span(
     """
     change.require_open()
     change.require_markable(span, quote)
-    rows = list(change.on(span))
+    rows = change.rows_on(span)
     marks = {"proposed": proposed} | _marks_of(rows)
     walk = Walk.of(given, suggestion.techniques if suggestion else None)
     if decision in TAXONOMY.exits:
         row = change.row(span, decision, answers=walk.answers_to(walk.reached, direct=False), **marks)
-        outdated, same = change.on(span), change.on(span).filter(kind=decision)
+        outdated = rows
     else:
         answers = walk.answers_to(decision, direct=direct)
-        if replaced := change.on(span).filter(technique=replaces).exclude(technique="").first():
+        if replaced := next((old for old in rows if replaces and old.technique == replaces), None):
             # Above the answer that was changed, the earlier ones stand as they were given.
             earlier = {answer["answer"]: answer for answer in replaced.answers}
             answers = [a if a["answer"] in walk.given else earlier.get(a["answer"], a) for a in answers]
         row = change.row(span, Annotation.Kind.LABEL, technique=decision, answers=answers, **marks)
-        outdated = change.on(span).filter(technique__in=["", replaces, decision])
-        same = outdated.filter(technique=decision)
-    if same.exists() and outdated.count() == 1:
+        outdated = [old for old in rows if old.technique in ("", replaces, decision)]
+    if [old.technique or old.kind for old in outdated] == [decision]:
         return
     change.require_seen(span)
     # People pick out the proposals that they agree with and leave the rest, which would pass for a pull.
     if not marks["proposed"] and all(old.kind == Annotation.Kind.OPEN for old in rows):
-        suggestions.record_trial(change.assignment, span, decision)
+        suggestions.record_trial(change.rules, span, decision)
     row.author, row.suggestion = change.user, suggestion
     change.begin(Edit.Kind.LABEL)
     change.remove(outdated)
@@ -85,8 +89,7 @@ def delete_span(change: Change, *, span: Span, quote: str, technique: str = "") 
     """Delete a span, or one of its techniques."""
     change.require_open()
     change.require_quote(span, quote)
-    rows = change.on(span).filter(technique=technique) if technique else change.on(span)
-    if rows.exists():
+    if rows := [row for row in change.rows_on(span) if technique in ("", row.technique)]:
         change.require_seen(span)
         change.begin(Edit.Kind.DELETE)
         change.remove(rows)
@@ -94,7 +97,7 @@ def delete_span(change: Change, *, span: Span, quote: str, technique: str = "") 
 
 def _rewrite(change: Change, kind: Edit.Kind, span: Span, **fields: object) -> None:
     """Replace a span's rows by copies that differ in `fields`."""
-    rows = list(change.on(span))
+    rows = change.rows_on(span)
     if rows and all(getattr(rows[0], name) == value for name, value in fields.items()):
         return
     change.require_seen(span)
@@ -104,7 +107,7 @@ def _rewrite(change: Change, kind: Edit.Kind, span: Span, **fields: object) -> N
         for name, value in (fields | {"uid": uuid4()}).items():
             setattr(row, name, value)
     change.begin(kind)
-    change.remove(change.on(span))
+    change.remove(rows)
     change.add(rows)
 
 
@@ -114,10 +117,10 @@ def move_span(change: Change, *, span: Span, quote: str, to: Span, to_quote: str
     change.require_open()
     change.require_quote(span, quote)
     change.require_markable(to, to_quote)
-    if to != span and change.on(to).exists():
+    if to != span and change.rows_on(to):
         change.require_seen(to)
         raise Refusal("Another span has exactly those edges.")
-    if proposed and not change.on(span).exists():
+    if proposed and not change.rows_on(span):
         change.begin(Edit.Kind.MARK)
         change.add([change.row(to, Annotation.Kind.OPEN, author=change.user, proposed=True)])
     else:
@@ -149,7 +152,7 @@ def label_repeats(change: Change, *, span: Span, quote: str, places: Iterable[Sp
     change.require_open()
     change.require_quote(span, quote)
     change.require_seen(span)
-    techniques = [row.technique for row in change.on(span) if row.technique]
+    techniques = [row.technique for row in change.rows_on(span) if row.technique]
     if not techniques:
         raise Refusal("Label the span first.")
     old, new, live = [], [], list(change.live)
@@ -173,10 +176,15 @@ class History(NamedTuple):
     undone: list[int]
 
 
+@prepared
+def _edits(assignment: int) -> QuerySet[Edit, tuple[int, str]]:
+    return Edit.objects.filter(assignment=assignment).order_by("revision").values_list("revision", "kind")
+
+
 def history(assignment: Assignment) -> History:
     done: list[int] = []
     undone: list[int] = []
-    for revision, kind in assignment.edits.order_by("revision").values_list("revision", "kind"):
+    for revision, kind in _edits(assignment.pk):
         if kind in UNDOABLE:
             done.append(revision)
             undone.clear()
@@ -233,6 +241,11 @@ def submit(change: Change) -> None:
 
 @once
 def reopen(change: Change) -> None:
-    if change.assignment.is_submitted:
-        change.assignment.status = Assignment.Status.OPEN
+    work = change.assignment
+    if work.is_submitted:
+        if change.user and not work.is_gold:  # the gold may have been finished since the request was let in
+            work.article.refresh_from_db(fields=["status"])
+            if not access.may_edit(change.user, work):
+                raise Refusal("This submission has become final, and cannot be reopened.")
+        work.status = Assignment.Status.OPEN
         change.begin(Edit.Kind.REOPEN)

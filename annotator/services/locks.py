@@ -15,12 +15,13 @@ A single statement on a single row, outside a transaction, needs none.
 
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
-from django.core.exceptions import ObjectDoesNotExist
 from django.db import connection, models, transaction
 from django.http import Http404
 
 from annotator.models import Article, Assignment
+from annotator.models.prepared import prepared
 
 SERVER, PROJECT, UPLOADS = 1, 2, 3  # the first half of an advisory lock's key
 
@@ -66,23 +67,29 @@ def articles(project: int, pks: Collection[int]) -> AbstractContextManager[None]
 def article(article: Article) -> Iterator[None]:
     """It also brings the article's standing up to date, or raises Gone."""
     with articles(article.project_id, [article.pk]):
-        _read_again(article, "status", "settled", "vacant", "archived", "for_practice")
+        try:
+            article.refresh_from_db(fields=["status", "settled", "vacant", "archived", "for_practice"])
+        except Article.DoesNotExist:
+            raise Gone from None
         yield
+
+
+_STANDING = "revision", "status", "place", "is_practice"
+
+
+@prepared
+def _standing(assignment: int) -> models.QuerySet[Assignment, tuple[Any, ...]]:
+    return Assignment.objects.filter(pk=assignment).values_list(*_STANDING)
 
 
 @contextmanager
 def work(assignment: Assignment) -> Iterator[None]:
     """Lock its article. It also brings the assignment up to date, or raises Gone."""
     with articles(assignment.article.project_id, [assignment.article_id]):
-        _read_again(assignment, "revision", "status", "place", "is_practice")
+        if not (rows := _standing(assignment.pk)):
+            raise Gone
+        vars(assignment).update(zip(_STANDING, rows[0], strict=True))
         yield
-
-
-def _read_again(row: models.Model, *fields: str) -> None:
-    try:
-        row.refresh_from_db(fields=fields)
-    except ObjectDoesNotExist:
-        raise Gone from None
 
 
 @contextmanager

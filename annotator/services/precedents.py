@@ -5,14 +5,17 @@ the ids of the nearest in its report.
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from annotator.models import Annotation, Article, Assignment, Embedding, Job, Project
-from annotator.services import jobs
+from annotator.models.jobs import JobQuerySet
+from annotator.models.prepared import prepared
+from annotator.services import jobs, locks
+from annotator.services.suggestions import latest_job
 from ml.documents import Span
 from ml.taxonomy import TAXONOMY, Answer, Question
 
@@ -22,10 +25,14 @@ KEPT = 8  # for each technique, so that some are left when a person may not see 
 INDEX_EVERY = timedelta(seconds=30)
 
 
+def _settled(project: int) -> QuerySet[Article]:
+    """Held-out articles stay out, or scores on them would be too good."""
+    return Article.objects.settled().filter(project=project, split=Article.Split.TRAIN)
+
+
 def candidates(project: Project) -> QuerySet[Annotation]:
-    """Newest first. Held-out articles stay out, or scores on them would be too good."""
-    articles = project.articles.settled().filter(split=Article.Split.TRAIN)
-    labels = Annotation.objects.live().labels().filter(assignment__in=articles.values("settled"))
+    """Newest first."""
+    labels = Annotation.objects.live().labels().filter(assignment__in=_settled(project.pk).values("settled"))
     return labels.order_by("-pk")
 
 
@@ -35,12 +42,12 @@ def unencoded(project: Project, encoder: str) -> list[int]:
     return list(dict.fromkeys(assignment for assignment, made_by in newest if made_by != encoder))
 
 
-@transaction.atomic
-def store_vectors(vectors: Mapping[int, bytes], encoder: str) -> None:
-    Embedding.objects.filter(pk__in=vectors).delete()
-    left = Annotation.objects.filter(pk__in=vectors).values_list("pk", flat=True)
-    embeddings = (Embedding(annotation_id=pk, encoder=encoder, vector=vectors[pk]) for pk in left)
-    Embedding.objects.bulk_create(embeddings, ignore_conflicts=True)
+def store_vectors(work: Assignment, vectors: Mapping[int, bytes], encoder: str) -> None:
+    with suppress(locks.Gone), locks.work(work):
+        Embedding.objects.filter(pk__in=vectors).delete()
+        Embedding.objects.bulk_create(
+            Embedding(pk=pk, encoder=encoder, vector=vector) for pk, vector in vectors.items()
+        )
 
 
 def compared_with(article: Article, encoder: str) -> list[tuple[int, str, bytes | memoryview]]:
@@ -50,31 +57,40 @@ def compared_with(article: Article, encoder: str) -> list[tuple[int, str, bytes 
 
 
 def keep_indexed(project: Project) -> None:
-    last = Job.objects.filter(kind=Job.Kind.INDEX, subject=project.pk).first()
+    last = latest_job(Job.Kind.INDEX, project.pk)
     if last is None or (last.finished_at and last.finished_at < timezone.now() - INDEX_EVERY):
         jobs.enqueue(Job.Kind.INDEX, project=project, subject=project.pk)
 
 
+@prepared
+def _another_settled(project: int, article: int) -> QuerySet[Article, int]:
+    return _settled(project).exclude(pk=article).values_list("pk", flat=True)[:1]
+
+
 def are_possible(assignment: Assignment) -> bool:
-    article = assignment.article
-    others = article.project.articles.settled().filter(split=Article.Split.TRAIN).exclude(pk=article.pk)
-    return not assignment.is_practice and others.exists()
+    return not assignment.is_practice and bool(_another_settled(assignment.article.project_id, assignment.article_id))
 
 
 def search(article: Article, span: Span) -> Job:
     """The job that ranks for a span. One that found nothing is run again once more has been encoded."""
     title = f"{span.start}-{span.end}"
-    job = Job.objects.filter(kind=Job.Kind.PRECEDENTS, subject=article.pk, title=title).first()
-    indexed = Job.objects.filter(kind=Job.Kind.INDEX, subject=article.project_id, state=Job.State.DONE)
-    if job and not (job.is_finished and not job.report and indexed.filter(finished_at__gt=job.created_at).exists()):
+    job = latest_job(Job.Kind.PRECEDENTS, article.pk, title)
+    if job and (job.report or not job.is_finished or not _indexed_since(job)):
         return job
     params = span._asdict()
     return jobs.enqueue(Job.Kind.PRECEDENTS, project=article.project, subject=article.pk, title=title, params=params)
 
 
+def _indexings(search: Job) -> JobQuerySet:
+    return Job.objects.filter(kind=Job.Kind.INDEX, subject=search.project_id)
+
+
+def _indexed_since(search: Job) -> bool:
+    return _indexings(search).filter(state=Job.State.DONE, finished_at__gt=search.created_at).exists()
+
+
 def is_searching(job: Job) -> bool:
-    indexing = Job.objects.unfinished().filter(kind=Job.Kind.INDEX, subject=job.project_id)
-    return not job.is_finished or (not job.report and not job.error and indexing.exists())
+    return not job.is_finished or (not job.report and not job.error and _indexings(job).unfinished().exists())
 
 
 def by_answer(

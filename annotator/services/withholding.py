@@ -1,12 +1,16 @@
 """When a model's view is kept from a person. Suggestions and proposals both ask here."""
 
-from functools import cached_property, lru_cache
+from collections.abc import Container
+from functools import lru_cache
 from pathlib import Path
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.crypto import salted_hmac
+from django.utils.functional import cached_property
 
 from annotator.models import Assignment, ModelVersion, Project, Trial
+from annotator.models.prepared import prepared
+from annotator.services import versions
 from ml.documents import Span
 from ml.errors import Refusal
 from ml.manifest import Manifest
@@ -21,18 +25,37 @@ def _trained_on(folder: Path) -> frozenset[str]:
     return frozenset(Manifest.read(folder).trained_on)
 
 
-def learned_by(version: ModelVersion) -> frozenset[str]:
+class _AnyText:
+    def __contains__(self, hash: object) -> bool:
+        return True
+
+
+def learned_by(version: ModelVersion) -> Container[str]:
     """The hashes of the texts that it was trained on."""
     try:
         return _trained_on(version.folder)
-    except Refusal:  # a damaged model suggests nothing, and its job says why
-        return frozenset()
+    except Refusal:  # what it predicted before it was damaged is still stored
+        return _AnyText()
+
+
+@prepared
+def _others_work(assignment: int, project: int, hash: str) -> QuerySet[Assignment, int]:
+    """On the same text, in a project or in one that it learns from."""
+    projects = Project.objects.filter(Q(pk=project) | Q(teaches=project))
+    work = Assignment.objects.filter(article__project__in=projects, article__hash=hash)
+    return work.filter(revision__gt=0, is_practice=False).exclude(pk=assignment).values_list("pk", flat=True)[:1]
 
 
 class Rules:
+    """For one request, since it remembers its answers."""
+
     def __init__(self, assignment: Assignment, version: ModelVersion | None) -> None:
         self.assignment, self.version = assignment, version
         self.article, self.project = assignment.article, assignment.article.project
+
+    @classmethod
+    def now(cls, assignment: Assignment) -> "Rules":
+        return cls(assignment, versions.active_version(assignment.article.project))
 
     @cached_property
     def silence(self) -> str:
@@ -48,9 +71,7 @@ class Rules:
     def _would_pass_labels_on(self) -> bool:
         if self.assignment.is_gold or not self.version or self.article.hash not in learned_by(self.version):
             return False
-        projects = Project.objects.filter(Q(pk=self.project.pk) | Q(teaches=self.project))
-        work = Assignment.objects.filter(article__project__in=projects, article__hash=self.article.hash)
-        return work.filter(revision__gt=0, is_practice=False).exclude(pk=self.assignment.pk).exists()
+        return bool(_others_work(self.assignment.pk, self.project.pk, self.article.hash))
 
     @property
     def comes_first(self) -> bool:
@@ -77,6 +98,5 @@ class Rules:
         """Only a span's first decision counts, and only where the lot could have fallen either way."""
         if 0 < self.share < 1:
             fields = {"version": self.version, "withheld": self.by_lot(span), "suggested": suggested}
-            Trial.objects.get_or_create(
-                assignment=self.assignment, start=span.start, end=span.end, defaults=fields | {"decision": decision}
-            )
+            trial = Trial(assignment=self.assignment, **span._asdict(), decision=decision, **fields)
+            Trial.objects.bulk_create([trial], ignore_conflicts=True)

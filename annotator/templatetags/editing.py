@@ -1,11 +1,40 @@
+from functools import cache
+from typing import Any
+
 from django import template
+from django.template.loader import render_to_string
 from django.templatetags.static import static
 from django.utils.crypto import salted_hmac
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 
 from annotator.models import User
+from ml.taxonomy import TAXONOMY
 
 register = template.Library()
+
+
+def outline(node: str = TAXONOMY.root) -> dict[str, Any]:
+    """The whole tree, for the guideline and for the panel while no span is selected."""
+    question = TAXONOMY.questions[node]
+    branches = [
+        {"answer": answer, "below": outline(answer.to) if answer.to in TAXONOMY.questions else None}
+        for answer in question.answers
+    ]
+    return {"question": question, "branches": branches}
+
+
+@register.simple_tag
+@cache
+def constant(name: str) -> SafeString:
+    """Include a template that depends on the taxonomy alone. It is rendered once."""
+    return render_to_string(name, {"taxonomy": TAXONOMY, "node": outline()})
+
+
+@register.simple_tag
+def direct_keys(request: str) -> SafeString:
+    """They differ between panels only in how their requests begin."""
+    return mark_safe(constant("editor/direct.html").replace('data-post="', f'data-post="{escape(request)}&amp;'))
 
 
 @register.filter

@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from annotator import access
-from annotator.models import Role, Suggestion
+from annotator.models import Role
 from annotator.services import articles, editing, precedents, proposals, reviews, suggestions
 from annotator.services.changes import Change, Conflict, View
 from annotator.templatetags.editing import outbox_of
@@ -36,10 +36,10 @@ def editor(request: Request, pk: int) -> HttpResponse:
     visible = list(access.assignments_on(request.user, article).filter(revision__gt=0).select_related("user"))
     assignment = choose_work(request, article, visible)
     assignment.article = article
-    screen = Screen(request, assignment)
+    screen = Screen(request, assignment, read_state(request.GET))
     if screen.editable:
-        suggestions.look_ahead(assignment, articles.upcoming(project=article.project, user=request.user, after=pk))
-    context = screen.context(read_state(request.GET)) | {
+        suggestions.look_ahead(screen.rules, articles.upcoming(project=article.project, user=request.user, after=pk))
+    context = screen.context() | {
         "project": article.project,
         "state": screen.state(),
         "looks": LOOKS,
@@ -60,10 +60,13 @@ def editor(request: Request, pk: int) -> HttpResponse:
 
 @never_cache
 def panel(request: Request, pk: int) -> HttpResponse:
-    """With the spans too, unless the page says that it has this `revision`."""
+    """With the spans too, unless the page has this `revision`. A page that waits sends the `stamp` of its panel."""
     assignment = access.get_assignment(request.user, pk)
     is_current = request.GET.get("revision") == str(assignment.revision)
-    return JsonResponse(Screen(request, assignment).update(read_state(request.GET), whole=not is_current))
+    screen = Screen(request, assignment, read_state(request.GET))
+    if request.GET.get("stamp") == screen.stamp and (is_current or screen.offer.is_coming):
+        return JsonResponse({"isUnchanged": True})
+    return JsonResponse(screen.update(whole=not is_current))
 
 
 @require_POST
@@ -80,13 +83,14 @@ def edit(request: Request, pk: int) -> HttpResponse:
     data, notice, status = form.cleaned_data, "", 200
     span = Span(data["start"], data["end"])
     view = View(data["tab"], data["revision"]) if data["tab"] else None
+    change = Change(assignment, request.user, data["request_id"], view)
     try:
-        changed = _apply(Change(assignment, request.user, data["request_id"], view), data, span)
+        changed = _apply(change, data, span)
         span = data["then"] or changed or span
     except Refusal as refusal:
         notice, status = str(refusal), 409 if isinstance(refusal, Conflict) else 422
         span = refusal.span if isinstance(refusal, editing.Undecided) else span
-    update = Screen(request, assignment).update(span._asdict(), whole=True) | {"notice": notice}
+    update = Screen(request, assignment, span._asdict(), change.rules).update(whole=True) | {"notice": notice}
     if data["action"] == "submit" and not notice:
         update["redirect"] = reverse("submitted", args=[assignment.pk])
     return JsonResponse(update, status=status)
@@ -102,9 +106,9 @@ def _apply(change: Change, data: Mapping[str, Any], span: Span) -> Span | None:
         case "mark":
             editing.mark_span(change, **fields("proposed"))
         case "label":
-            shown = Suggestion.objects.filter(prediction__assignment=change.assignment, **span._asdict())
+            shown = suggestions.find_shown(change.assignment, span, data["suggestion"]) if data["suggestion"] else None
             decision = fields("decision", "given", "direct", "replaces", "proposed")
-            editing.label_span(change, **decision, suggestion=shown.filter(pk=data["suggestion"]).first())
+            editing.label_span(change, **decision, suggestion=shown)
         case "delete":
             editing.delete_span(change, **fields(), technique=data["replaces"])
         case "move":

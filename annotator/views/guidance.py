@@ -8,10 +8,9 @@ from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 
 from annotator import access
-from annotator.models import Worker
-from annotator.services import precedents
+from annotator.services import precedents, suggestions
+from annotator.templatetags.editing import outline
 from annotator.views.editor_forms import read_state, span_in
-from annotator.views.panel import outline
 from annotator.views.request import Request
 from ml.passages import Excerpt
 from ml.taxonomy import TAXONOMY
@@ -24,13 +23,13 @@ def precedents_for(request: Request, pk: int) -> HttpResponse:
     work, state = access.get_assignment(request.user, pk), read_state(request.GET)
     article, span = work.article, span_in(state)
     is_asked = state.get("held") and span.start < span.end <= article.length
-    if not (is_asked and precedents.are_possible(work) and Worker.objects.alive(SUGGEST).exists()):
+    if not (is_asked and precedents.are_possible(work) and suggestions.has_worker(SUGGEST)):
         return JsonResponse({"html": "", "isComing": False})
     job = precedents.search(article, span)
+    if not job.report:
+        return JsonResponse({"html": "", "isComing": precedents.is_searching(job)})
     hidden = access.still_to_label(request.user, article.project)
-    sides = precedents.by_answer(
-        article.project, job.report.get("nearest", ()), TAXONOMY.questions[state["held"]], hidden
-    )
+    sides = precedents.by_answer(article.project, job.report["nearest"], TAXONOMY.questions[state["held"]], hidden)
     found = [
         (
             answer,

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
+
+from django.utils.functional import cached_property
 
 from annotator.models import Annotation, Suggestion
 from annotator.walk import SURE, Walk
@@ -14,9 +16,14 @@ from ml.taxonomy import TAXONOMY, Answer, Question
 BEST = 3
 
 
+@lru_cache(maxsize=4096, typed=True)
+def _field(name: str, value: object) -> str:
+    return urlencode({name: value}, doseq=True)
+
+
 def query(**fields: Any) -> str:
     """Leaves out what is empty, but not an offset of 0."""
-    return urlencode({k: v for k, v in fields.items() if v not in (None, "", ()) and v is not False}, doseq=True)
+    return "&".join(_field(k, v) for k, v in fields.items() if v not in (None, "", ()) and v is not False)
 
 
 @dataclass(frozen=True)
@@ -87,11 +94,11 @@ class Panel:
     def here(self) -> str:
         return self._get(self.walk, stepwise=self.stepwise) if self.is_walking else self.at_rest
 
-    @property
+    @cached_property
     def at_rest(self) -> str:
         return query(**self.span._asdict())
 
-    @property
+    @cached_property
     def back(self) -> str:
         earlier = self.walk.back()
         return self._get(earlier, stepwise=self.stepwise and earlier.reached == earlier.held) if earlier else ""
@@ -121,11 +128,11 @@ class Panel:
         is_unsure = any(o.on_path and o.probability is not None and o.probability < SURE for o in options)
         return Step(question, options, self.is_walking and question.id == self.walk.focus, is_unsure)
 
-    @property
+    @cached_property
     def focus(self) -> Step | None:
         return next((step for step in self.steps if step.has_focus), None)
 
-    @property
+    @cached_property
     def best(self) -> list[tuple[str, float, str]]:
         """Technique, probability and request. Picking one below the first skips the questions."""
         ranking = enumerate(self.walk.ranking[:BEST])
@@ -140,8 +147,9 @@ class Panel:
         return self._post(Annotation.Kind.NONE, Walk())
 
     @property
-    def direct_keys(self) -> list[tuple[object, str]]:
-        return [(technique, self._post(id, self.walk, direct=True)) for id, technique in TAXONOMY.techniques.items()]
+    def direct(self) -> str:
+        """The request of every direct key, but for its decision."""
+        return self._post("", self.walk, direct=True)
 
     @property
     def label_actions(self) -> list[tuple[str, str, str]]:
@@ -151,13 +159,3 @@ class Panel:
             (t, query(**span, walking=True, replaces=t), query(action="delete", **span, replaces=t))
             for t in self.labels
         ]
-
-
-def outline(node: str = TAXONOMY.root) -> dict[str, Any]:
-    """The whole tree, for the panel to show while no span is selected."""
-    question = TAXONOMY.questions[node]
-    branches = [
-        {"answer": answer, "below": outline(answer.to) if answer.to in TAXONOMY.questions else None}
-        for answer in question.answers
-    ]
-    return {"question": question, "branches": branches}

@@ -1,43 +1,80 @@
 """What the editor shows of one assignment: its spans as data, and its panel as HTML."""
 
+import hashlib
 from collections.abc import Mapping
-from functools import cached_property
 from itertools import chain, groupby
 from typing import Any
 
+from django.db.models import QuerySet
 from django.template.loader import render_to_string
+from django.utils.functional import cached_property
 
 from annotator import access
-from annotator.models import Annotation, Assignment, Suggestion
-from annotator.services import editing, proposals, suggestions, versions
+from annotator.models import Annotation, Assignment, Proposal, Suggestion
+from annotator.models.prepared import prepared
+from annotator.services import editing, proposals, suggestions
 from annotator.services.suggestions import Waiting
 from annotator.services.withholding import Rules
 from annotator.views.editor_forms import span_in
-from annotator.views.panel import Panel, outline
+from annotator.views.panel import Panel
 from annotator.views.request import Request
 from ml.documents import Span
 from ml.passages import Excerpt
 from ml.repeats import repeats
 
 
+@prepared
+def _live(assignment: int) -> QuerySet[Annotation]:
+    shown = "assignment", "start", "end", "kind", "technique", "comment", "unsure", "proposed"
+    return Annotation.objects.filter(assignment=assignment).live().only(*shown)
+
+
 class Screen:
-    def __init__(self, request: Request, work: Assignment) -> None:
+    def __init__(
+        self, request: Request, work: Assignment, asked: Mapping[str, Any], rules: Rules | None = None
+    ) -> None:
+        """`asked` is from a PanelForm."""
         self.request, self.work, self.article = request, work, work.article
+        self.asked, self.span = asked, span_in(asked)
         self.may_edit = access.may_edit(request.user, work)
         self.editable = self.may_edit and not work.is_submitted
-        self.version = versions.active_version(self.article.project) if self.editable else None
+        self.rules = (rules or Rules.now(work)) if self.editable else Rules(work, None)
+        self.version = self.rules.version
+        self.revision = work.revision  # read before the spans, so that the page never takes them for newer
+        self.spans = {span: list(rows) for span, rows in groupby(_live(work.pk), key=lambda row: row.span)}
+        self.rows = self.spans.get(self.span, [])
 
     @cached_property
-    def spans(self) -> dict[Span, list[Annotation]]:
-        shown = "assignment", "start", "end", "kind", "technique", "comment", "unsure", "proposed"
-        live = self.work.annotations.live().only(*shown)
-        return {span: list(rows) for span, rows in groupby(live, key=lambda row: row.span)}
+    def offer(self) -> proposals.Offer:
+        return proposals.offered(self.rules)
+
+    @cached_property
+    def proposal(self) -> Proposal | None:
+        return proposals.find(self.rules, self.span) if not self.rows and self.span.end else None
+
+    @cached_property
+    def advice(self) -> Suggestion | Waiting | None:
+        if self.proposal:
+            return suggestions.suggest_proposed(self.rules, self.proposal)
+        if self.editable and self.rows and not self.rows[0].is_rejection:
+            marked = sorted(span for span, rows in self.spans.items() if not rows[0].is_rejection)
+            # A save writes once: the page's next request asks the model.
+            return suggestions.suggest(self.rules, self.span, marked, ask=self.request.method == "GET")
+        if self.editable and not self.rows and not self.rules.silence:
+            return suggestions.obstacle(self.version)
+        return None
+
+    @cached_property
+    def stamp(self) -> str:
+        """Differs whenever the same request would get another panel."""
+        advice = self.advice.pk if isinstance(self.advice, Suggestion) else self.advice
+        facts = self.revision, self.may_edit, self.editable, self.version and self.version.pk, advice
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def state(self) -> dict[str, Any]:
-        history = editing.history(self.work)
-        offer = proposals.offered(self.work, self.version)
+        history, offer = editing.history(self.work), self.offer
         return {
-            "revision": self.work.revision,
+            "revision": self.revision,
             "editable": self.editable,
             "canUndo": bool(history.done),
             "canRedo": bool(history.undone),
@@ -55,29 +92,19 @@ class Screen:
             },
         }
 
-    def context(self, state: Mapping[str, Any]) -> dict[str, Any]:
-        """For the panel and the actions. `state` is from a PanelForm."""
-        span = span_in(state)
-        rows = self.spans.get(span, [])
-        proposal = proposals.find(self.work, self.version, span) if self.version and not rows and span.end else None
-        offer: Suggestion | Waiting | None = None
-        if proposal:
-            offer = suggestions.suggest_proposed(self.work, proposal)
-        elif self.editable and rows and not rows[0].is_rejection:
-            marked = sorted(span for span, rows in self.spans.items() if not rows[0].is_rejection)
-            # A save does not wait for the broker: the page's next request asks the model.
-            offer = suggestions.suggest(self.work, self.version, span, marked, ask=self.request.method == "GET")
-        elif self.editable and not rows and not Rules(self.work, self.version).silence:
-            offer = suggestions.obstacle(self.version)
-        context = {name: getattr(self, name) for name in ("article", "work", "may_edit", "editable", "version")}
-        context["waiting"] = offer if isinstance(offer, Waiting) else None
+    def context(self) -> dict[str, Any]:
+        """For the panel and the actions."""
+        span, rows, proposal = self.span, self.rows, self.proposal
+        names = "article", "work", "may_edit", "editable", "version", "stamp"
+        context = {name: getattr(self, name) for name in names}
+        context["waiting"] = self.advice if isinstance(self.advice, Waiting) else None
         if not rows and not proposal:
-            return context | {"outline": outline()}
+            return context
 
-        suggestion = offer if isinstance(offer, Suggestion) else None
+        suggestion = self.advice if isinstance(self.advice, Suggestion) else None
         undecided = [other for other, rows in self.spans.items() if rows[0].kind == Annotation.Kind.OPEN]
         return context | {
-            "panel": Panel(span, rows, suggestion, state if self.editable else {}),
+            "panel": Panel(span, rows, suggestion, self.asked if self.editable else {}),
             "proposal": proposal,
             "note": rows[0] if rows else None,
             "quote": self.article.text[span.start : span.end],
@@ -94,9 +121,12 @@ class Screen:
             )
         return {"repeats": found, "has_free_repeats": any(not place["rows"] for place in found)}
 
-    def update(self, state: Mapping[str, Any], *, whole: bool) -> dict[str, Any]:
-        context = self.context(state)
-        update: dict[str, Any] = {"panel": render_to_string("editor/panel.html", context, self.request)}
-        if whole or (state.get("end") and "panel" not in context):  # such as a proposal of an earlier model
-            update |= {"state": self.state(), "actions": render_to_string("editor/actions.html", context, self.request)}
+    def update(self, *, whole: bool) -> dict[str, Any]:
+        """The page has the actions for work that is editable."""
+        context = self.context()
+        update: dict[str, Any] = {"panel": render_to_string("editor/panel.html", context)}
+        if whole or (self.span.end and "panel" not in context):  # such as a proposal of an earlier model
+            update["state"] = self.state()
+            if not self.editable:
+                update["actions"] = render_to_string("editor/actions.html", context, self.request)
         return update

@@ -45,7 +45,7 @@ def _index(job: Job, progress: Progress) -> None:
     waiting = precedents.unencoded(project, likeness.encoder)
     for work in Assignment.objects.filter(pk__in=waiting[:INDEXED_AT_ONCE]).select_related("article"):
         vectors = {row.pk: likeness.vector(work.article.text, row.span) for row in work.annotations.live().labels()}
-        precedents.store_vectors(vectors, likeness.encoder)
+        precedents.store_vectors(work, vectors, likeness.encoder)
     if waiting[INDEXED_AT_ONCE:]:
         jobs.enqueue(Job.Kind.INDEX, project=project, subject=project.pk)
 

@@ -7,6 +7,7 @@ import pytest
 from annotator.models import Suggestion, Trial, User
 from annotator.models.people import STAND_INS
 from annotator.services import articles, editing, suggestions
+from annotator.services.withholding import Rules
 from ml.taxonomy import TAXONOMY
 from tests.annotator.conftest import at, change, configure, label
 from tests.annotator.simulation import CONFUSING, add_article, add_version, add_work, simulate
@@ -106,7 +107,7 @@ def test_decisions_in_the_editor_reach_the_pulls_page(get, project, annotator):
     spans = suggestions.spans_of(work)
     suggestions.store_prediction(work, version, spans, [prediction] * len(spans))
     for quote, span in zip(quotes, spans, strict=True):
-        shown = suggestions.suggest(work, version, span, spans)
+        shown = suggestions.suggest(Rules(work, version), span, spans)
         if isinstance(shown, Suggestion):
             seen += 1
             label(work, quote, shown.technique, suggestion=shown)

@@ -44,7 +44,9 @@ def propose(work, version, *quotes):
 
 
 def offered(work, version):
-    return [(work.article.text[p.start : p.end], p.technique) for p in proposals.offered(work, version).proposals]
+    return [
+        (work.article.text[p.start : p.end], p.technique) for p in proposals.offered(Rules(work, version)).proposals
+    ]
 
 
 def panel(client, work, quote):
@@ -144,6 +146,14 @@ def test_a_model_does_not_pass_on_what_it_learned_from_another_person(client, pr
     assert offered(theirs, version) == []
     assert "learned others’ labels" in panel(client, theirs, "vile").json()["panel"]
     assert "Proposed by" not in panel(client, theirs, "swamp rats").json()["panel"]
+
+
+def test_a_model_whose_manifest_is_lost_may_have_learned_anything(project, work, teammate, starter):
+    version = later_version(project, starter, trained_on=[work.article.hash])
+    propose(work, version, "swamp rats")
+    label(work, "vile", "Doubt")
+    (version.folder / "manifest.json").unlink()
+    assert offered(articles.own_assignment(article=work.article, user=teammate), version) == []
 
 
 def test_precedents_come_only_from_settled_training_articles_that_one_may_see(

@@ -98,6 +98,30 @@ def test_without_a_worker_the_page_says_so_and_labelling_goes_on(client, starter
     assert state(work) == [("vile", "Doubt")]
 
 
+def test_a_job_that_never_reaches_a_worker_is_told(workers, starter, panel):
+    assert "held up" not in panel()
+    Job.objects.update(created_at=timezone.now() - suggestions.HELD_UP_AFTER)
+    assert "held up" in panel()
+
+
+def test_a_poll_gets_a_panel_only_when_it_has_changed(client, workers, starter, work, panel):
+    def poll():
+        stamp = re.search(r'data-stamp="(\w+)"', shown)[1]
+        return client.get(f"/work/{work.pk}/panel/?start=4&end=8&revision=1&stamp={stamp}").json()
+
+    shown = panel()
+    assert poll() == {"isUnchanged": True}
+    Job.objects.update(stage="Loading the model")
+    shown = poll()["panel"]
+    assert "Loading the model" in shown
+    assert poll() == {"isUnchanged": True}
+    run_queued()
+    shown = poll()["panel"]
+    assert "Suggested by" in shown
+    editing.note_span(change(work), **at(work, "vile"), comment="from another tab")
+    assert poll()["state"]["spans"][0]["comment"] == "from another tab"
+
+
 def test_the_first_models_download_and_failure_are_told(workers, panel):
     versions.ensure_starter()
     Job.objects.filter(kind="starter").update(state="running", stage="Downloading the encoder")

@@ -23,6 +23,7 @@ let shownHtml = "";
 
 export const isBusy = () => waiting > 0;
 const here = () => $(".panel").dataset.query ?? "";
+const isClosed = (answer) => answer.isFinal && !answer.panel && !answer.isUnchanged;
 
 const outbox = new Outbox(settings.editUrl, {
   answered(entry, answer) {
@@ -53,7 +54,7 @@ function receive({ state, actions }) {
   const { editable } = work.stored;
   trouble = null;
   if (state) work.receive(state);
-  if (work.stored.editable !== editable) htmx.swap("#actions", actions, { swapStyle: "innerHTML", settleDelay: 0 });
+  if (work.stored.editable !== editable) htmx.swap("#actions", actions ?? $("#editable-actions").innerHTML, { swapStyle: "innerHTML", settleDelay: 0 });
   report();
 }
 
@@ -112,7 +113,7 @@ async function ask(query, patience) {
   const answer = await read(settings.panelUrl, `${query}&revision=${revision}`, patience);
   if (answer.isFinal) receive(answer);
   else outbox.listener.troubled(answer.status);
-  if (answer.isFinal && !answer.panel) say("This article is no longer open to you.");
+  if (isClosed(answer)) say("This article is no longer open to you.");
   return answer;
 }
 
@@ -155,16 +156,17 @@ export async function post(query) {
 
 const READING_TIME = 600; // ms
 const REACTION_TIME = 300;
+const SCANNING_TIME = 400; // between requests that are only for the proposals
 let overtaken;
 
 async function keepFresh() {
   const began = ++turn;
   const since = performance.now();
   const isStale = () => began === turn && ($(".panel[data-waiting]") || work.stored.offer.isComing);
-  for (let wait = 20; isStale(); wait = Math.min(wait * 1.15, 1500)) {
+  for (let wait = 30; isStale(); wait = Math.min(wait * 1.25, 1500)) {
     if (outbox.pending.length) outbox.send(); // a tab that has been closed may have left them
-    const answer = outbox.pending.length ? {} : await ask(here());
-    if (answer.isFinal && !answer.panel) return;
+    const answer = outbox.pending.length ? {} : await ask(`${here()}&stamp=${$(".panel").dataset.stamp ?? ""}`);
+    if (isClosed(answer)) return;
     if (began === turn && answer.panel) {
       // Swapping under a pressed mouse button would swallow the click, and under the focus would redirect Enter.
       if ($(".panel[data-waiting]") && answer.panel !== shownHtml && !$("#panel :active, #panel :is(button, input, a):focus")) {
@@ -173,7 +175,7 @@ async function keepFresh() {
         present(answer);
       } else if (answer.state) draw();
     }
-    await pause(wait);
+    await pause($(".panel[data-waiting]") ? wait : Math.max(wait, SCANNING_TIME));
   }
 }
 
