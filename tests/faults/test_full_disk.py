@@ -1,0 +1,92 @@
+"""The data folder is on a small file system of its own, which fills up."""
+
+import os
+import re
+import subprocess
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
+import pytest
+import requests
+
+from annotator import troubles
+from benchmarks.harness import Server, Team, wait_for
+from tests.faults.conftest import running, web_alone
+from tests.faults.crowd import Crowd
+from tests.faults.site import is_half_imported, is_learning
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """The log stays outside it."""
+    (folder := tmp_path / "data").mkdir()
+    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=128m", "tmpfs", folder], capture_output=True)
+    if mounted.returncode:
+        pytest.skip("This account may not mount a file system")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@contextmanager
+def filled(folder):
+    with (folder / "filler").open("wb", buffering=0) as file, suppress(OSError):
+        while True:
+            file.write(bytes(2**20))
+    try:
+        assert os.statvfs(folder).f_bavail == 0
+        yield
+    finally:
+        (folder / "filler").unlink()
+
+
+def test_saves_and_uploads_are_told_and_go_on_once_there_is_room(small_disk):
+    with web_alone(small_disk) as (site, _):
+        with Crowd(site, site.admin) as crowd:
+            with filled(small_disk):
+                assert troubles.DISK_FULL in crowd.is_told(507)
+                for count in (1, 2000):  # the web server holds one in memory, and the other in a file
+                    with pytest.raises(requests.HTTPError, match="507") as refusal:
+                        site.start_import(site.admin, count)
+                    assert troubles.DISK_FULL in refusal.value.response.text
+                assert site.admin.get("/projects/1/").ok
+            crowd.saves_more()
+        assert site.one("PRAGMA integrity_check") == "ok"
+        assert site.start_import(site.admin, 2000)
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="This system cannot limit another process")
+def test_a_limit_on_the_size_of_files_is_a_full_disk_too(tmp_path):
+    with web_alone(tmp_path / "data") as (site, web), Crowd(site, site.admin) as crowd:
+        process = psutil.Process(web.process.pid)
+        usual = process.rlimit(psutil.RLIMIT_FSIZE)
+        process.rlimit(psutil.RLIMIT_FSIZE, (4096, usual[1]))
+        assert troubles.DISK_FULL in crowd.is_told(507)
+        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+        crowd.saves_more()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", [Server, pytest.param(Team, marks=pytest.mark.servers)])
+def test_jobs_fail_in_plain_words_and_can_be_run_again(small_disk, mode):
+    with running(mode(small_disk)) as site, ExitStack() as full:
+        importer, trainer = site.new_project(), site.new_project()
+        site.teach(trainer)
+        starter, log = site.suggesting_version(trainer), site.deployment.log
+
+        def fill_the_disk_during(job, is_midway):
+            with site.frozen_in(job, is_midway):
+                full.enter_context(filled(small_disk))
+            wait_for(lambda: f"Job {job} " in "".join(re.findall(".*cannot go on", log.read_text())))
+            if mode is Team:  # whose database is elsewhere
+                assert site.suggesting_version(trainer) == starter
+            full.close()
+            assert (site.ended(job).state, site.job(job).error) == ("failed", troubles.DISK_FULL)
+
+        fill_the_disk_during(job := site.start_import(importer), is_half_imported)
+        importer.post(f"/projects/{importer.project}/uploads/{job}/again/")
+        site.require_done(job, attempt=1)
+        site.require_imported_once(importer, job)
+
+        fill_the_disk_during(trainer.retrain(), is_learning)
+        assert (site.versions(trainer), site.suggesting_version(trainer)) == ([], starter)
+        site.require_done(trainer.retrain(), attempt=1)
