@@ -3,7 +3,8 @@
 import shutil
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import Count, QuerySet, Sum
@@ -63,16 +64,37 @@ class Plan:
     obstacle: str
 
 
-def plan(project: Project, reader: User | None = None) -> Plan:
-    """The counts leave out the articles that their `reader` has yet to label."""
+def material(reader: User | None, project: Project) -> dict[str, Any]:
+    """What there is to learn from and to score on, as JSON. It leaves out what its `reader` has yet to label."""
     roles = snapshots.articles_by_role(project)
-    has_labels = _labels_in(roles[TRAIN]).exists()
-    held_out = project.articles.settled().count() - roles[TRAIN].filter(project=project).count()
     if reader:
         roles = {role: found.exclude(pk__in=access.still_to_label(reader, project)) for role, found in roles.items()}
-    own, borrowed = _amount(roles[TRAIN].filter(project=project)), _amount(roles[TRAIN].exclude(project=project))
-    tests = {OWN: _amount(roles[OWN]), REFERENCE: _amount(roles[REFERENCE])}
+    parts = {"own": roles[TRAIN].filter(project=project), "borrowed": roles[TRAIN].exclude(project=project)}
     present = set(_labels_in(roles[TRAIN]).order_by().values_list("technique", flat=True).distinct())
+    return {
+        "train": {name: astuple(_amount(articles)) for name, articles in parts.items()},
+        "tests": {role: astuple(_amount(roles[role])) for role in (OWN, REFERENCE)},
+        "held_out": _held_out(project),
+        "missing": [technique for technique in TAXONOMY.techniques if technique not in present],
+        "obstacle": _obstacle(project),
+    }
+
+
+def _held_out(project: Project) -> int:
+    trained_on = snapshots.articles_by_role(project)[TRAIN].filter(project=project)
+    return project.articles.settled().count() - trained_on.count()
+
+
+def _obstacle(project: Project) -> str:
+    has_labels = _labels_in(snapshots.articles_by_role(project)[TRAIN]).exists()
+    return "" if has_labels else nothing_to_learn(_held_out(project))
+
+
+def plan(project: Project, reader: User | None = None, counted: dict[str, Any] | None = None) -> Plan:
+    """`counted` is the `material`, where that is at hand."""
+    counted = counted or material(reader, project)
+    own, borrowed = (Amount(*counted["train"][name]) for name in ("own", "borrowed"))
+    tests = {role: Amount(*amount) for role, amount in counted["tests"].items()}
     worker = _fastest_worker()
     last = project.snapshots.filter(versions__isnull=False).order_by("pk").last()
 
@@ -90,11 +112,11 @@ def plan(project: Project, reader: User | None = None) -> Plan:
     return Plan(
         own=own,
         borrowed=borrowed,
-        held_out=held_out,
-        missing=[technique for technique in TAXONOMY.techniques if technique not in present],
+        held_out=counted["held_out"],
+        missing=counted["missing"],
         options=options[: len(MAIN_RECIPES)],
         other_options=options[len(MAIN_RECIPES) :],
-        obstacle="" if has_labels else nothing_to_learn(held_out),
+        obstacle=counted["obstacle"],
     )
 
 
@@ -123,7 +145,7 @@ def start_training(
         raise Refusal(
             f"{recipe} cannot be retrained here. Choose from {', '.join(r.name for r in trainable_recipes())}."
         )
-    if obstacle := plan(project).obstacle:
+    if obstacle := _obstacle(project):
         raise Refusal(obstacle)
     params = {"snapshot": snapshot} if snapshot else {}
     try:

@@ -7,8 +7,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from django.db import transaction
-
 from annotator.models import Article, Job, ModelVersion, Project
 from annotator.runner import Work
 from annotator.services import audits, jobs, proposals, ranking, reports, snapshots, surveys, versions
@@ -57,10 +55,7 @@ def _scan(job: Job, progress: Progress) -> Iterator[None]:
     for done, pk in enumerate(sorted(unread), total - len(unread)):
         progress("Reading the articles", done, total)
         for article in articles.filter(pk=pk):
-            found = model.propose(article.text)
-            with transaction.atomic():
-                if articles.select_for_update().filter(pk=pk).exists():  # it may have been purged meanwhile
-                    proposals.store_scan(article, version, found)
+            proposals.store_scan(article, version, model.propose(article.text))
         yield
 
 
