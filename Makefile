@@ -16,13 +16,14 @@ test: lint
 test-servers: .venv/installed-dev
 	$(BIN)/python -m benchmarks.stores env $(PYTEST) -m "(servers or both_modes) and not slow" $(ARGS)
 
+# All of tests/faults, and whatever else is too slow for CI.
 test-faults: .venv/installed-dev
-	$(PYTEST) tests/faults $(ARGS)
+	$(PYTEST) -k "faults or slow" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
 
 $(BIN)/python:

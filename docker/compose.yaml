@@ -75,7 +75,7 @@ services:
     logging: *logging
 
   redis:
-    image: valkey/valkey:8
+    image: valkey/valkey:9
     restart: unless-stopped
     # It stores nothing: the database knows every job, and the sweeper sends lost messages again.
     command: [valkey-server, --save, "", --requirepass, "${REDIS_PASSWORD:?Set it in docker/.env}"]
