@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+# At the lowest priority, one test cannot starve the background worker of another.
+PYTEST := OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 .PHONY: run test test-servers test-faults lint
 

@@ -127,7 +127,7 @@ class Postgres(Store):
                 [program("postgres"), "--single", "-FD", "data", "postgres"], input=setup, check=True, **options
             )
         line = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        return subprocess.Popen(line if self.durable else [*line, "-F"], **options)
+        return subprocess.Popen(line if self.durable else [*line, "-F", "--statement_timeout=60s"], **options)
 
     def _answers(self) -> bool:
         with suppress(psycopg.OperationalError), psycopg.connect(self.url):
@@ -156,6 +156,7 @@ class Redis(Store):
 
 
 def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     with Postgres(durable=False) as database, Redis() as broker:
         urls = {"TEST_DATABASE_URL": database.url, "TEST_REDIS_URL": broker.url}
         return subprocess.call(sys.argv[1:], env=os.environ | urls)

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -12,6 +13,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a run that is cut off stops its servers
 
 
 @pytest.hookimpl(tryfirst=True)
