@@ -13,10 +13,12 @@ from ml.intervals import Estimate, Sums, Totals, Values
 from ml.taxonomy import TAXONOMY
 
 SPANS, TECHNIQUES = "spans", "techniques"  # with the questions' ids, what people can agree on
+SUBJECTS = (TECHNIQUES, *TAXONOMY.questions)  # of an alpha
 
 Work = Mapping[Label, Mapping[str, str]]  # one person's labels on an article, each with its answers by question
 Unit = dict[int, Label]  # one passage, as each person who marked it labelled it
 People = tuple[int, int]
+Compared = tuple[str, list[str]]  # a subject, and people's values on it at one passage
 
 
 class Alpha:
@@ -106,20 +108,23 @@ def values_on(subject: str, unit: Unit, works: Mapping[int, Work]) -> dict[int, 
     return given if len(given) > 1 else {}
 
 
+def _compared(works: Mapping[int, Work]) -> list[Compared]:
+    units = ((subject, values_on(subject, unit, works)) for unit in shared_passages(works) for subject in SUBJECTS)
+    return [(subject, list(values.values())) for subject, values in units if values]
+
+
 class Agreement:
     """Of one pair, or of everybody."""
 
     def __init__(self) -> None:
         self.overlap = Overlap()
-        self.alphas = {subject: Alpha() for subject in (TECHNIQUES, *TAXONOMY.questions)}
+        self.alphas = {subject: Alpha() for subject in SUBJECTS}
 
-    def add(self, article: int, works: Mapping[int, Work]) -> None:
+    def add(self, article: int, works: Mapping[int, Work], units: Iterable[Compared]) -> None:
         for people in combinations(sorted(works), 2):
             self.overlap.add(article, people, works)
-        for unit in shared_passages(works):
-            for subject, alpha in self.alphas.items():
-                if values := values_on(subject, unit, works):
-                    alpha.add(article, list(values.values()))
+        for subject, values in units:
+            self.alphas[subject].add(article, values)
 
     def figures(self) -> dict[str, Any]:
         alphas = {
@@ -139,7 +144,8 @@ def measure(articles: Iterable[tuple[int, Mapping[int, Work]]]) -> tuple[Agreeme
     overall = Agreement()
     pairs: defaultdict[People, Agreement] = defaultdict(Agreement)
     for article, works in articles:
-        overall.add(article, works)
+        overall.add(article, works, units := _compared(works))
         for people in combinations(sorted(works), 2):
-            pairs[people].add(article, {person: works[person] for person in people})
+            theirs = {person: works[person] for person in people}
+            pairs[people].add(article, theirs, units if len(works) == 2 else _compared(theirs))
     return overall, pairs

@@ -55,8 +55,9 @@ def terms_of(text: str) -> str:
 
 
 def wanted_by(typed: str) -> list[Wanted]:
-    """A text matches if it has them all."""
-    return [Wanted(word, len(word) > SHORT) for word in sorted(_words(typed))]
+    """A text matches if it has them all. The last word may be unfinished."""
+    unfinished = _words("".join(typed.split()[-1:]))
+    return [Wanted(word, word in unfinished and len(word) > SHORT) for word in sorted(_words(typed))]
 
 
 def tag(name: str, value: object = "") -> str:

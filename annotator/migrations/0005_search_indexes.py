@@ -7,7 +7,8 @@ import annotator.models.search
 from annotator.services import search_index
 
 # Terms come ready made, and nothing is ranked, so no positions or sizes are kept.
-FTS5 = "tokenize=ascii, detail=none, columnsize=0"
+# Without an index of the first three letters, “the” or “con” would merge the entries of all words that begin so.
+FTS5 = "tokenize=ascii, detail=none, columnsize=0, prefix=3"
 SQLITE = [
     "DROP TABLE annotator_articleterms",
     f"CREATE VIRTUAL TABLE annotator_articleterms USING fts5(terms, {FTS5})",

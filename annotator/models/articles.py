@@ -1,30 +1,40 @@
-import re
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Count, Q
 
 from annotator.models.people import Project
+from annotator.models.search import ArticleTerms
+from ml.terms import wanted_by
 
+CURRENT = Q(archived=False)
 IN_QUEUE = Q(archived=False, vacant=True)
 
 
-def containing(field: str, words: str) -> Q:
-    # SQLite's LIKE ignores case in ASCII only.
-    lookup, pattern = ("icontains", words) if words.isascii() else ("iregex", re.escape(words))
-    return Q(**{f"{field}__{lookup}": pattern})
+class Joined(models.Aggregate):
+    """Numbers, with commas between them."""
+
+    function, output_field = "GROUP_CONCAT", models.TextField()
+
+    def as_postgresql(self, *arguments: Any) -> Any:
+        return self.as_sql(*arguments, template="STRING_AGG(%(expressions)s::text, ',')")
 
 
 class ArticleQuerySet(models.QuerySet["Article"]):
     def current(self) -> Self:
-        return self.filter(archived=False)
+        return self.filter(CURRENT)
 
     def settled(self) -> Self:
-        return self.current().filter(settled__isnull=False)
+        return self.current().filter(status__in=SETTLED)
 
     def by_status(self) -> dict[str, int]:
         """How many current ones have each status."""
         return dict(self.current().values_list("status").annotate(Count("pk")))
+
+    def ids(self) -> list[int]:
+        """In order. They come as one value, since 100,000 rows would take longer to fetch than to find."""
+        joined = self.aggregate(ids=Joined("pk"))["ids"]
+        return sorted(map(int, joined.split(","))) if joined else []
 
     def exercises(self) -> Self:
         return self.current().filter(for_practice=True, status=Article.Status.GOLD)
@@ -34,9 +44,9 @@ class ArticleQuerySet(models.QuerySet["Article"]):
         return self.filter(IN_QUEUE, status__in=UNFINISHED)
 
     def matching(self, words: str) -> Self:
-        """Articles with these words in their text or a file's name, or with this id."""
-        named = Source.objects.filter(containing("name", words), article=OuterRef("pk"))
-        return self.filter(Q(public_id=words) | containing("text", words) | Exists(named))
+        """Articles with all these words in their text or their files' names, or with this id."""
+        worded = ArticleTerms.objects.filter(terms__has=wanted_by(words))
+        return self.filter(Q(pk__in=worded.values("pk")) | Q(pk__in=self.filter(public_id=words).values("pk")))
 
 
 class Article(models.Model):
@@ -80,7 +90,14 @@ class Article(models.Model):
             models.UniqueConstraint(fields=["project", "public_id"], name="one_article_per_public_id"),
         )
         indexes = (
-            models.Index(fields=["project", "archived", "status", "id"]),
+            # Lists and counts read these three alone: a row, with its text, takes a page of its own.
+            models.Index(fields=["project", "id", "archived"], condition=CURRENT, name="current_articles"),
+            models.Index(fields=["project", "id", "archived"], condition=Q(archived=True), name="archived_articles"),
+            models.Index(
+                fields=["project", "status", "id", "archived", "first_settled_at"],
+                condition=CURRENT,
+                name="articles_by_status",
+            ),
             models.Index(fields=["project"], condition=Q(for_practice=True), name="practice_articles"),
             models.Index(fields=["project", "status", "id"], condition=IN_QUEUE, name="queue_by_arrival"),
             models.Index(fields=["project", "status", "hash"], condition=IN_QUEUE, name="queue_by_lot"),
@@ -94,6 +111,7 @@ class Article(models.Model):
 
 
 UNFINISHED = (Article.Status.NEW, Article.Status.STARTED, Article.Status.AWAITING)  # somebody has yet to label it
+SETTLED = (Article.Status.SUBMITTED, Article.Status.GOLD)
 
 
 class Source(models.Model):

@@ -64,7 +64,14 @@ class Assignment(models.Model):
     objects = AssignmentQuerySet.as_manager()
 
     class Meta:
-        indexes = (models.Index(fields=["status", "place"]), models.Index(fields=["user", "status", "place"]))
+        indexes = (
+            models.Index(fields=["status", "place"]),
+            # These two hold all that the access rules ask of a person's work, and that counts of submissions ask.
+            models.Index(
+                fields=["user", "status", "place", "article", "revision", "is_practice"], name="work_by_person"
+            ),
+            models.Index(fields=["article", "status", "is_gold", "is_practice", "user"], name="work_by_article"),
+        )
         constraints = (
             models.UniqueConstraint(fields=["article", "user"], name="one_assignment_per_person"),
             models.UniqueConstraint(fields=["article"], condition=Q(is_gold=True), name="one_gold_per_article"),

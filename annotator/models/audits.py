@@ -29,6 +29,7 @@ class Suspect(models.Model):
     objects = SuspectQuerySet.as_manager()
 
     class Meta:
+        indexes = (models.Index(fields=["probability", "id"], name="suspects_in_order"),)
         constraints = (
             models.UniqueConstraint(fields=["assignment", "start", "end", "technique"], name="one_suspect_per_label"),
         )

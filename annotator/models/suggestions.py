@@ -44,9 +44,14 @@ class Suggestion(models.Model):
 
     def outcome(self, annotation: Annotation) -> str:
         """What a decision that was made with this on screen did with it."""
-        if annotation.kind != Annotation.Kind.LABEL:
-            return "rejected"
-        return "accepted" if annotation.technique == self.technique else "corrected"
+        return outcome_of(self.technique, annotation.technique)
+
+
+def outcome_of(suggested: str, chosen: str) -> str:
+    """`chosen` is empty for an exit."""
+    if not chosen:
+        return "rejected"
+    return "accepted" if chosen == suggested else "corrected"
 
 
 class Trial(models.Model):

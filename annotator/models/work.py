@@ -55,7 +55,7 @@ class AnnotationQuerySet(models.QuerySet["Annotation"]):
         return self.filter(removed_in=None)
 
     def labels(self) -> Self:
-        return self.filter(kind=Annotation.Kind.LABEL)
+        return self.exclude(technique="")  # unlike the kind, it is in the index of live rows
 
     def marked(self) -> Self:
         """Without rejected proposals, which nobody marked."""

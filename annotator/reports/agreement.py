@@ -1,18 +1,18 @@
 """Agreement between people who submitted the same article, and the passages behind each figure."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q
 
-from annotator.models import Origin, Project, User
+from annotator.models import Article, Assignment, Origin, Project, User
 from annotator.models.assignments import AssignmentQuerySet
 from annotator.models.people import STAND_INS
-from annotator.reports.scope import counted_work, labels_in, names_of
+from annotator.reports.listing import Listing
+from annotator.reports.scope import batches, counted_work, labels_in, names_of
 from ml import agreement
 from ml.agreement import SPANS, Work
 from ml.documents import Label
@@ -25,31 +25,23 @@ def _submissions(user: User, project: Project, people: Sequence[int] = ()) -> As
     return submissions.filter(user__in=people) if people else submissions
 
 
-def _shared_articles(submissions: AssignmentQuerySet) -> QuerySet[Any]:
-    return submissions.values("article").annotate(people=Count("pk")).filter(people__gt=1).values("article")
-
-
 def _works(submissions: AssignmentQuerySet) -> Iterator[tuple[int, dict[int, Work]]]:
-    """Each article's works by person. A submission without labels counts: it says that there are none."""
-    people: defaultdict[int, list[int]] = defaultdict(list)
-    for article, person in submissions.order_by("article", "user").values_list("article", "user"):
-        people[article].append(person)
-    columns = "assignment__article", "assignment__user", "start", "end", "technique", "answers"
-    rows = labels_in(submissions).order_by(columns[0]).values_list(*columns).iterator()
-    for article, labels in groupby(rows, key=itemgetter(0)):
-        works: dict[int, dict[Label, dict[str, str]]] = {person: {} for person in people.pop(article, ())}
-        for _, person, start, end, technique, answers in labels:
-            if person in works:  # or it was submitted between the two queries
+    """The works, by person, on each article that has several. One without labels counts: it says there are none."""
+    people: defaultdict[int, dict[int, int]] = defaultdict(dict)  # by article and assignment
+    for pk, article, person in submissions.order_by("article", "user").values_list("pk", "article", "user"):
+        people[article][pk] = person
+    for batch in batches(article for article, authors in people.items() if len(authors) > 1):
+        labels: dict[int, dict[Label, Mapping[str, str]]] = {pk: {} for article in batch for pk in people[article]}
+        for pks in batches(labels):
+            for pk, *label, answers in labels_in(pks).values_list("assignment", *Label._fields, "answers").iterator():
                 given = {a["question"]: a["answer"] for a in answers if a["origin"] != Origin.IMPLIED}
-                works[person][Label(start, end, technique)] = given
-        yield article, dict(works)
-    for article, unmarked in people.items():
-        yield article, {person: {} for person in unmarked}
+                labels[pk][Label(*label)] = given
+        for article in batch:
+            yield article, {person: labels[pk] for pk, person in people[article].items()}
 
 
 def report(user: User, project: Project) -> dict[str, Any]:
-    submissions = _submissions(user, project)
-    overall, pairs = agreement.measure(_works(submissions.filter(article__in=_shared_articles(submissions))))
+    overall, pairs = agreement.measure(_works(_submissions(user, project)))
     names = names_of(person for people in pairs for person in people)
     by_pair = [
         {"people": people, "names": sorted(names[person] for person in people), **pair.figures()}
@@ -95,8 +87,12 @@ def passages(
 ) -> tuple[list[Passage], int | None]:
     """Those of the articles that follow `after`, until there are `enough`; and the article to go on after, if any."""
     submissions = _submissions(user, project, people)
-    following = _shared_articles(submissions.filter(article__gt=after)).order_by("article")
-    articles = [row["article"] for row in following[: ARTICLES_SEARCHED + 1]]
+    # The index of submissions finds the few that are worth asking the access rules about.
+    anyones = Assignment.objects.submissions().filter(Q(user__in=people) if people else Q(), article__gt=after)
+    shared = anyones.values("article").annotate(people=Count("pk")).filter(people__gt=1).values("article")
+    second = submissions.filter(article=OuterRef("pk"))[1:]
+    following = project.articles.current().filter(pk__in=shared).order_by("pk")
+    articles = Listing(following, Article.objects.filter(Exists(second))).first(ARTICLES_SEARCHED + 1)
     works = dict(_works(submissions.filter(article__in=articles[:ARTICLES_SEARCHED])))
     found: list[Passage] = []
     for searched, article in enumerate(articles):

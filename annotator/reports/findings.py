@@ -10,7 +10,7 @@ from django.db.models import Count
 
 from annotator import access
 from annotator.models import Project, Proposal, Scan, Source, User
-from annotator.reports.scope import labels_in, settled_work
+from annotator.reports.scope import batches, label_counts, settled_work
 from ml.intervals import Sums
 from ml.proposals import USUAL_CONFIDENCE
 from ml.taxonomy import TAXONOMY
@@ -56,9 +56,10 @@ class _Read:
 
 
 def _by_people(user: User, project: Project) -> _Read:
-    work = settled_work(user, project)
-    counts = labels_in(work).values_list("assignment__article", "technique").annotate(Count("pk"))
-    return _Read.of(work.values_list("article", "article__words"), counts)
+    rows = list(settled_work(user, project).values_list("pk", "article", "article__words"))
+    articles = {pk: article for pk, article, _ in rows}
+    counts = ((articles[pk], technique, count) for pk, technique, count in label_counts(articles))
+    return _Read.of((row[1:] for row in rows), counts)
 
 
 def _by_model(user: User, project: Project, version: int | None) -> _Read:
@@ -66,9 +67,11 @@ def _by_model(user: User, project: Project, version: int | None) -> _Read:
     learned = access.still_to_label(user, project).exclude(first_settled_at=None)
     readable = project.articles.current().exclude(pk__in=learned)
     scans = Scan.objects.filter(version=version, article__in=readable)
-    found = Proposal.objects.filter(scan__in=scans, confidence__gte=USUAL_CONFIDENCE).order_by()
-    counts = found.values_list("scan__article", "technique").annotate(Count("pk"))
-    return _Read.of(scans.values_list("article", "article__words"), counts)
+    rows = list(scans.values_list("pk", "article", "article__words"))
+    found = Proposal.objects.filter(confidence__gte=USUAL_CONFIDENCE).order_by()
+    counted = found.values_list("scan__article", "technique").annotate(Count("pk"))
+    counts = (count for batch in batches(row[0] for row in rows) for count in counted.filter(scan__in=batch))
+    return _Read.of((row[1:] for row in rows), counts)
 
 
 def _period_of(written: str, period: str) -> str:
@@ -109,7 +112,7 @@ def report(
         return name in (NOT_GIVEN, UNCLEAR_DATE), 0 if by == DATE else -len(groups[name]), name
 
     return {
-        "fields": sorted(field for field, _ in fields.most_common(FIELDS_OFFERED)),
+        "fields": sorted(sorted(fields, key=lambda field: (-fields[field], field))[:FIELDS_OFFERED]),
         "total": row("All articles", everything),
         "groups": [row(name, groups[name]) for name in sorted(groups, key=place)],
     }

@@ -2,19 +2,16 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
-from itertools import accumulate, groupby, pairwise
-from operator import attrgetter, itemgetter
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from statistics import median
 from typing import Any
 
-from django.db.models import Count, F
-from django.db.models.functions import TruncDate
-
-from annotator.models import Annotation, Edit, ModelVersion, Project, Suggestion, User
-from annotator.models.assignments import AssignmentQuerySet
-from annotator.reports.scope import counted_work, labels_in, names_of, settled_work
+from annotator.models import Annotation, Edit, ModelVersion, Prediction, Project, User
+from annotator.models.suggestions import outcome_of
+from annotator.reports.scope import batches, counted_work, label_counts, names_of, settled_work
 from ml.measures import ranked
 from ml.taxonomy import TAXONOMY
 
@@ -24,46 +21,53 @@ OUTCOMES = ("accepted", "corrected", "rejected")
 
 
 def report(user: User, project: Project) -> dict[str, Any]:
-    work = counted_work(user, project).people()
-    seconds = _seconds_per_span(work)
+    work = counted_work(user, project)
+    authors = dict(work.people().values_list("pk", "user"))
+    submitted = dict(work.submissions().values_list("pk", "user"))
+    settled = set(settled_work(user, project).values_list("pk", flat=True))
+    techniques, labels = Counter[str](), Counter[int]()
+    for pk, technique, count in label_counts(settled | submitted.keys()):
+        if pk in settled:
+            techniques[technique] += count
+        if pk in submitted:
+            labels[submitted[pk]] += count
+    seconds = _seconds_per_span(authors)
     everyones = [gap for gaps in seconds.values() for gap in gaps]
     bars = Counter(bisect_right(SECONDS_BOUNDS, gap) for gap in everyones)
     return {
         "settled_by_day": _settled_by_day(project),
-        "techniques": dict(labels_in(settled_work(user, project)).values_list("technique").annotate(Count("pk"))),
-        "people": _people(work.submissions(), seconds),
+        "techniques": dict(techniques),
+        "people": _people(Counter(submitted.values()), labels, seconds),
         "seconds": median(everyones) if everyones else None,
         "seconds_histogram": [bars[bar] for bar in range(len(SECONDS_BOUNDS) + 1)],
-        **_reception(work),
+        **_reception(authors),
     }
 
 
 def _settled_by_day(project: Project) -> list[tuple[str, int]]:
-    settled = project.articles.settled().exclude(first_settled_at=None)
-    days = sorted(settled.values_list(TruncDate("first_settled_at")).annotate(Count("pk")))
+    moments = project.articles.settled().values_list("first_settled_at", flat=True)
+    days = sorted(Counter(moment.date() for moment in moments if moment).items())
     return list(zip((day.isoformat() for day, _ in days), accumulate(count for _, count in days), strict=True))
 
 
-def _seconds_per_span(work: AssignmentQuerySet) -> dict[int, list[float]]:
+def _seconds_per_span(authors: Mapping[int, int]) -> dict[int, list[float]]:
     """By person, the time from one decision to the next in the same article. It includes reading and marking."""
-    decisions = Edit.objects.filter(assignment__in=work, kind=Edit.Kind.LABEL).order_by("assignment", "revision")
-    rows = decisions.values_list("assignment", "assignment__user", "created_at").iterator()
     seconds = defaultdict(list)
-    for (earlier_work, _, began), (same_work, person, ended) in pairwise(rows):
-        if earlier_work == same_work and ended - began <= BREAK:
-            seconds[person].append((ended - began).total_seconds())
+    for batch in batches(authors):
+        decisions = Edit.objects.filter(assignment__in=batch, kind=Edit.Kind.LABEL).order_by("assignment", "revision")
+        for (earlier_work, began), (work, ended) in pairwise(decisions.values_list("assignment", "created_at")):
+            if earlier_work == work and ended - began <= BREAK:
+                seconds[authors[work]].append((ended - began).total_seconds())
     return dict(seconds)
 
 
-def _people(submissions: AssignmentQuerySet, seconds: dict[int, list[float]]) -> list[dict[str, Any]]:
-    articles = dict(submissions.values_list("user").annotate(Count("pk")))
-    labels = dict(labels_in(submissions).values_list("assignment__user").annotate(Count("pk")))
+def _people(articles: Counter[int], labels: Counter[int], seconds: dict[int, list[float]]) -> list[dict[str, Any]]:
     people = [
         {
             "pk": pk,
             "name": name,
-            "articles": articles.get(pk, 0),
-            "labels": labels.get(pk, 0),
+            "articles": articles[pk],
+            "labels": labels[pk],
             "seconds": median(seconds[pk]) if pk in seconds else None,
         }
         for pk, name in names_of([*articles, *seconds]).items()
@@ -71,32 +75,40 @@ def _people(submissions: AssignmentQuerySet, seconds: dict[int, list[float]]) ->
     return sorted(people, key=itemgetter("name"))
 
 
-def _first_decisions(work: AssignmentQuerySet) -> Iterator[tuple[int, Suggestion, Annotation]]:
-    """Those made with a suggestion on screen, each with its version. A later one may follow what was withheld."""
-    decided = Annotation.objects.filter(assignment__in=work.filter(predictions__isnull=False))
-    rows = decided.exclude(kind=Annotation.Kind.OPEN).select_related("suggestion")
-    rows = rows.defer("answers", "suggestion__answers")
-    in_order = rows.annotate(version=F("suggestion__prediction__version")).order_by("assignment", "start", "end", "pk")
-    for _, on_span in groupby(in_order.iterator(), key=attrgetter("assignment_id", "span")):
-        first = next(on_span)
-        # Moving an edge copies a decision, with the suggestion for its earlier place.
-        if first.suggestion and (first.suggestion.start, first.suggestion.end) == first.span:
-            yield first.version, first.suggestion, first
+def _first_decisions(work: Iterable[int]) -> Iterator[tuple[int, dict[str, float], str]]:
+    """Those made with a suggestion on screen. A later one may follow what was withheld.
+
+    Each is the suggestion's version, its probabilities, and the chosen technique, which is empty for an exit.
+    """
+    shown = (f"suggestion__{name}" for name in ("start", "end", "prediction__version", "techniques"))
+    decided = Annotation.objects.exclude(kind=Annotation.Kind.OPEN).order_by("assignment", "pk")
+    rows = decided.values_list("assignment", "start", "end", "technique", *shown)
+    for batch in batches(work):
+        helped = set(Prediction.objects.filter(assignment__in=batch).values_list("assignment", flat=True))
+        seen = set()
+        for pk, start, end, chosen, *edges, version, techniques in rows.filter(assignment__in=helped).iterator():
+            # Moving an edge copies a decision, with the suggestion for its earlier place.
+            if edges == [start, end] and (pk, start, end) not in seen:
+                yield version, techniques, chosen
+            seen.add((pk, start, end))
 
 
-def _reception(work: AssignmentQuerySet) -> dict[str, Any]:
+def _reception(work: Iterable[int]) -> dict[str, Any]:
     counts: defaultdict[int, Counter[Any]] = defaultdict(Counter)
     confusion: Counter[tuple[str, str]] = Counter()
-    for version, shown, decision in _first_decisions(work):
-        chosen, ranking = decision.technique, ranked(shown.techniques)
-        counts[version][shown.outcome(decision)] += 1
+    alike: Counter[tuple[int, str, tuple[str, ...]]] = Counter()
+    for version, techniques, chosen in _first_decisions(work):
+        ranking = ranked(techniques)  # what follows the chosen technique changes nothing
+        alike[version, chosen, tuple(ranking[: ranking.index(chosen) + 1 if chosen else 1])] += 1
+    for (version, chosen, leading), count in alike.items():
+        counts[version][outcome_of(leading[0], chosen)] += count
         if chosen:
-            confusion[chosen, ranking[0]] += 1
+            confusion[chosen, leading[0]] += count
             for answer in TAXONOMY.path(chosen):
                 # Once a person has left the suggested path, the model suggests the best technique that is left.
-                offered = next(technique for technique in ranking if technique in TAXONOMY.below(answer.question))
-                counts[version][answer.question, "asked"] += 1
-                counts[version][answer.question, "accepted"] += offered in TAXONOMY.below(answer.to)
+                offered = next(technique for technique in leading if technique in TAXONOMY.below(answer.question))
+                counts[version][answer.question, "asked"] += count
+                counts[version][answer.question, "accepted"] += count * (offered in TAXONOMY.below(answer.to))
     acceptance = [
         {
             "version": str(version),

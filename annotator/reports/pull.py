@@ -4,24 +4,34 @@ from collections import defaultdict
 from operator import itemgetter
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, F, Q
 
 from annotator.models import Project, Trial, User
-from annotator.reports.scope import counted_work, names_of
+from annotator.reports.listing import Listing
+from annotator.reports.scope import batches, counted_work, names_of, within
 from ml.pull import Pull
 
 
-def trials(user: User, project: Project) -> QuerySet[Trial]:
-    return Trial.objects.filter(assignment__in=counted_work(user, project))
+def trials(user: User, project: Project, *, person: int | None, withheld: bool | None) -> Listing:
+    """Newest first."""
+    found = Trial.objects.order_by("-pk")
+    if person:
+        found = found.filter(assignment__user=person)
+    if withheld is not None:
+        found = found.filter(withheld=withheld)
+    return Listing(found, within(counted_work(user, project), Trial.objects.all()))
 
 
 def report(user: User, project: Project) -> dict[str, Any]:
-    cells = trials(user, project).values_list("assignment__article", "assignment__user", "version", "withheld")
+    work = {pk: about for pk, *about in counted_work(user, project).people().values_list("pk", "article", "user")}
+    cells = Trial.objects.values_list("assignment", "version", "withheld").order_by("assignment")
     counted = cells.annotate(Count("pk"), agreed=Count("pk", filter=Q(decision=F("suggested"))))
     overall = Pull()
     by_person: defaultdict[int, Pull] = defaultdict(Pull)
-    for article, person, version, withheld, count, agreed in counted.order_by("assignment__article"):
-        for pull in (overall, by_person[person]):
-            pull.add(article, version, withheld=withheld, trials=count, agreed=agreed)
+    for batch in batches(work):
+        for pk, version, withheld, count, agreed in counted.filter(assignment__in=batch):
+            article, person = work[pk]
+            for pull in (overall, by_person[person]):
+                pull.add(article, version, withheld=withheld, trials=count, agreed=agreed)
     people = [{"pk": pk, "name": name, **by_person[pk].figures()} for pk, name in names_of(by_person).items()]
     return {"overall": overall.figures(), "people": sorted(people, key=itemgetter("name"))}

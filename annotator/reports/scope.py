@@ -1,11 +1,15 @@
-from collections.abc import Iterable
-from typing import cast
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar, cast
 
-from django.db.models import F, QuerySet
+from django.db.models import Count, Exists, F, Model, OuterRef, QuerySet, Subquery
 
 from annotator import access
-from annotator.models import Annotation, Project, User
+from annotator.models import Annotation, Assignment, Project, User
 from annotator.models.assignments import AssignmentQuerySet
+
+BATCH = 10_000
+
+Row = TypeVar("Row", bound=Model)
 
 
 def counted_work(user: User, project: Project) -> AssignmentQuerySet:
@@ -17,8 +21,36 @@ def settled_work(user: User, project: Project) -> AssignmentQuerySet:
     return counted_work(user, project).filter(article__settled=F("pk"))
 
 
-def labels_in(work: AssignmentQuerySet) -> QuerySet[Annotation]:
+def within(work: QuerySet[Assignment], rows: QuerySet[Row]) -> QuerySet[Row]:
+    return rows.filter(Exists(work.filter(pk=OuterRef("assignment"))))
+
+
+def people_in(work: QuerySet[Assignment]) -> QuerySet[User]:
+    # Asked person by person, and in the order of their index: a join would go through all the work.
+    one = work.filter(user=OuterRef("pk")).order_by("status", "place").values("pk")[:1]
+    return User.objects.alias(one=Subquery(one)).filter(one__isnull=False)
+
+
+def batches(pks: Iterable[int]) -> Iterator[list[int]]:
+    """A count lists its work first, and asks for the rows by id. As a subquery, it is at the mercy of the plan."""
+    in_order = sorted(pks)
+    return (in_order[start : start + BATCH] for start in range(0, len(in_order), BATCH))
+
+
+def labels_in(work: Sequence[int]) -> QuerySet[Annotation]:
     return Annotation.objects.live().labels().filter(assignment__in=work).order_by()
+
+
+def label_counts(work: Iterable[int]) -> Iterator[tuple[int, str, int]]:
+    """By assignment and technique."""
+    for batch in batches(work):
+        yield from labels_in(batch).values_list("assignment", "technique").annotate(Count("pk"))
+
+
+def hides_work(user: User, project: Project) -> bool:
+    """Whether the figures leave anything out for this reader."""
+    others = Assignment.objects.filter(article=OuterRef("pk"), revision__gt=0, is_practice=False).exclude(user=user)
+    return access.still_to_label(user, project).filter(Exists(others), archived=False).exists()
 
 
 def names_of(pks: Iterable[int]) -> dict[int, str]:

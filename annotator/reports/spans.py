@@ -1,22 +1,22 @@
 """Finding spans, and quoting them in their context."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
-from django.db.models import CharField, Exists, F, Model, OuterRef, Q, QuerySet
+from django.db.models import CharField, F, QuerySet
 from django.db.models.functions import Greatest, Substr
 
-from annotator.models import Annotation, Assignment, Project, User
-from annotator.models.articles import containing
+from annotator import access
+from annotator.models import Annotation, Project, User
 from annotator.models.audits import Suspect
-from annotator.reports.scope import counted_work, settled_work
+from annotator.models.search import COMMENTED, UNSURE, SpanTerms, decision_tag, person_tag, project_tag
+from annotator.reports.listing import Listing
+from annotator.reports.scope import Row, counted_work, settled_work, within
 from ml.documents import Span
 from ml.passages import CONTEXT, Excerpt
-from ml.taxonomy import TAXONOMY
+from ml.terms import Wanted, wanted_by
 
 SETTLED, GOLD = "settled", "gold"  # whose spans, in place of a person's id
-
-Row = TypeVar("Row", bound=Model)
 
 
 def _text(start: Any, end: Any) -> Substr:
@@ -37,11 +37,6 @@ def in_context(rows: QuerySet[Row], pks: Iterable[int]) -> list[tuple[Row, Excer
     return excerpts
 
 
-def _in(work: QuerySet[Assignment], rows: QuerySet[Row]) -> QuerySet[Row]:
-    """Asked row by row, so that a page that is full ends the search before all work has been listed."""
-    return rows.filter(Exists(work.filter(pk=OuterRef("assignment"))))
-
-
 def search(
     user: User,
     project: Project,
@@ -51,29 +46,32 @@ def search(
     whose: str = "",
     unsure: bool = False,
     commented: bool = False,
-) -> QuerySet[Annotation]:
-    """Newest first. `words` are looked for in the span and in its comment. `decision` is a technique or an exit."""
+) -> Listing:
+    """Annotations, newest first.
+
+    `words` are looked for in the span and in its comment. `decision` is a technique or an exit.
+    """
     work = settled_work(user, project) if whose == SETTLED else counted_work(user, project)
-    if whose == GOLD:
-        work = work.filter(is_gold=True)
-    elif whose.isdecimal():
-        work = work.filter(user=int(whose))
-    live = Annotation.objects.live()
-    rows = _in(work, live if decision else live.marked()).order_by("-pk")
+    entries = SpanTerms.objects.filter(project__has=project_tag(project.pk))
+    if whose and whose != SETTLED:
+        entries = entries.filter(person__has=person_tag(None if whose == GOLD else int(whose)))
+    if not access.sees_all_labels(user, project):  # `work` decides, but this spares asking it about everyone's spans
+        entries = entries.filter(person__has=person_tag(user.pk))
     if decision:
-        rows = rows.filter(kind=decision) if decision in TAXONOMY.exits else rows.filter(technique=decision)
-    if unsure:
-        rows = rows.filter(unsure=True)
-    if commented:
-        rows = rows.exclude(comment="")
+        entries = entries.filter(decision__has=decision_tag(decision))
     if words:
-        # Cutting a span out of its article is dear, so it is done only in articles that have the words.
-        likely = Q(assignment__article__in=project.articles.filter(containing("text", words)))
-        rows = rows.alias(quote=_text(F("start"), F("end")))
-        rows = rows.filter(likely & containing("quote", words) | containing("comment", words))
-    return rows
+        entries = entries.filter(terms__has=wanted_by(words))
+    if marks := [Wanted(UNSURE)] * unsure + [Wanted(COMMENTED)] * commented:
+        entries = entries.filter(terms__has=marks)
+    live = Annotation.objects.live()
+    return Listing(entries.order_by("-annotation_id"), within(work, live if decision else live.marked()))
 
 
 def suspects(user: User, project: Project) -> QuerySet[Suspect]:
-    """The unlikeliest label first."""
-    return _in(counted_work(user, project), Suspect.objects.standing()).order_by("probability", "pk")
+    return within(counted_work(user, project), Suspect.objects.standing())
+
+
+def doubted(user: User, project: Project, *, dismissed: bool) -> Listing:
+    """Suspects, the unlikeliest label first."""
+    in_order = Suspect.objects.filter(dismissed_by__isnull=not dismissed).order_by("probability", "pk")
+    return Listing(in_order, suspects(user, project))

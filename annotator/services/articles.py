@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from annotator.models import Annotation, Article, Assignment, Edit, Prediction, Project, Role, Source, Suggestion, User
 from annotator.models.articles import IN_QUEUE, UNFINISHED
+from annotator.services import locks
 from ml.errors import Refusal
 
 Place, Status = Assignment.Place, Article.Status
@@ -116,14 +117,14 @@ def refresh_all(project: Project, pks: Iterable[int]) -> None:
         refresh_statuses([Article(pk=pk, project=project) for pk in batch])
 
 
-@transaction.atomic
 def own_assignment(*, article: Article, user: User) -> Assignment:
     """Give someone a place on an article, whatever the count. `queue.take` is the way in that minds it."""
-    work, is_new = Assignment.objects.get_or_create(article=article, user=user)
-    if not work.is_submitted and (is_new or not work.holds_place):
-        work.place, work.placed_at, work.skip_reason, work.skip_comment = Place.HELD, timezone.now(), "", ""
-        work.save(update_fields=["place", "placed_at", "skip_reason", "skip_comment"])
-        refresh_status(article)
+    with locks.article(article):
+        work, is_new = Assignment.objects.get_or_create(article=article, user=user)
+        if not work.is_submitted and (is_new or not work.holds_place):
+            work.place, work.placed_at, work.skip_reason, work.skip_comment = Place.HELD, timezone.now(), "", ""
+            work.save(update_fields=["place", "placed_at", "skip_reason", "skip_comment"])
+            refresh_status(article)
     return work
 
 
@@ -163,9 +164,10 @@ def set_archived(*, article: Article, archived: bool) -> None:
 
 def purge(*, article: Article) -> None:
     """Delete an archived article with all work on it. Snapshots that hold it stay as they are."""
-    if not article.archived:
-        raise Refusal("Archive the article before deleting it.")
-    purge_all(Article.objects.filter(pk=article.pk))
+    with locks.article(article):
+        if not article.archived:
+            raise Refusal("Archive the article before deleting it.")
+        purge_all(Article.objects.filter(pk=article.pk))
 
 
 @transaction.atomic

@@ -5,14 +5,17 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Final, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.template.defaultfilters import pluralize
 from django.utils.text import slugify
 
+from annotator import access
 from annotator.formats.writers.records import Outgoing
 from annotator.models import Annotation, Article, Assignment, Project, Source, User
+from annotator.reports.scope import people_in
+from annotator.services import locks
 from annotator.services.outgoing import Reader
 from ml.errors import Refusal
 
@@ -35,7 +38,7 @@ class Tally(NamedTuple):
 
 
 def contributors(visible: QuerySet[Assignment]) -> QuerySet[User]:
-    return User.objects.filter(pk__in=visible.filter(FINISHED, article__archived=False).values("user"))
+    return people_in(visible.filter(FINISHED, article__archived=False))
 
 
 def person_named(work: QuerySet[Assignment], name: str) -> User | None:
@@ -100,8 +103,12 @@ class Export:
 
     @cached_property
     def tally(self) -> Tally:
-        labelled, withheld = self._listed.filter(self._has_work).count(), self._hidden.values("article").distinct()
-        return Tally(labelled, self._labels.count(), self._listed.count() - labelled, withheld.count())
+        labelled = self._listed.filter(self._has_work).count()
+        return Tally(labelled, self._labels.count(), self._listed.count() - labelled, self._withheld)
+
+    @cached_property
+    def _withheld(self) -> int:
+        return self._hidden.values("article").distinct().count()
 
     def about(self) -> list[str]:
         if isinstance(self.whose, User):
@@ -115,7 +122,7 @@ class Export:
             "Left out are unsubmitted work, practice, archived articles, reference projects, and passages judged to "
             "hold no technique or to be unjudgeable. A model’s suggestion is never exported as a label.",
         ]
-        if count := self.tally.withheld:
+        if count := self._withheld:
             notes.append(
                 f"{count:,} article{pluralize(count, ' is,s are')} left out too: "
                 "others’ labels stay hidden on an article that you have yet to label yourself."
@@ -145,17 +152,17 @@ class Export:
     def _read(self, pks: Iterable[int]) -> Iterator[Outgoing]:
         """What was submitted or reopened since the export began is judged as it stands now."""
         found = Assignment.objects.filter(_among(self._chosen), article__in=pks)
-        chosen = list(found.annotate(is_visible=self._is_visible).order_by("-is_gold", "pk"))
-        shown = set(pks) - {work.article_id for work in chosen if not work.is_visible}
-        for article in self._reader.read(shown, [work for work in chosen if work.article_id in shown]):
-            if article.work or not isinstance(self.whose, User):
-                yield article
+        with locks.one_moment():  # or a status need not fit its labels
+            chosen = list(found.annotate(is_visible=self._is_visible).order_by("-is_gold", "pk"))
+            shown = set(pks) - {work.article_id for work in chosen if not work.is_visible}
+            articles = list(self._reader.read(shown, [work for work in chosen if work.article_id in shown]))
+        return (article for article in articles if article.work or not isinstance(self.whose, User))
 
     def specimens(self) -> Iterator[Outgoing]:
         found = [
-            *self._work.filter(is_gold=False).values_list("article", flat=True)[:1],
-            *self._labels.values_list("assignment__article", flat=True)[:1],
-            *self._labels.exclude(suggestion=None).values_list("assignment__article", flat=True)[:1],
+            *self._work.filter(is_gold=False).order_by("pk").values_list("article", flat=True)[:1],
+            *self._labels.order_by("pk").values_list("assignment__article", flat=True)[:1],
+            *self._labels.exclude(suggestion=None).order_by("pk").values_list("assignment__article", flat=True)[:1],
             *self._ruled_on(),
         ]
         kinds = set[object]()
@@ -170,15 +177,23 @@ class Export:
     def _ruled_on(self) -> list[int]:
         """An article with a gold label that has people's labels behind it."""
         ruled = self._work.filter(rulings__isnull=False).values_list("article", flat=True).distinct()
-        for pk in list(ruled):
+        for pk in sorted(ruled):
             if any(span["sources"] for article in self._read([pk]) for work in article.work for span in work.spans):
                 return [pk]
         return []
 
     def metadata_keys(self) -> list[str]:
         rows = self._sources.values_list("metadata", flat=True).iterator()
-        return [key for key, _ in Counter(key for metadata in rows for key in metadata).most_common()]
+        counts = Counter(key for metadata in rows for key in metadata)
+        return sorted(counts, key=lambda key: (-counts[key], key))
 
     @property
     def _sources(self) -> QuerySet[Source]:
-        return Source.objects.filter(article__in=self._listed.values("pk")).order_by()
+        return Source.objects.filter(article__in=self._listed.values("pk"))
+
+
+def summary(user: User, project: Project, *, whose: Literal["settled", "everyone"] | int) -> dict[str, Any]:
+    """What the export page says of an export. `whose` may be a person's id."""
+    chosen = User.objects.get(pk=whose) if isinstance(whose, int) else whose
+    export = Export(project, chosen, access.visible_work(user, project))
+    return export.tally._asdict() | {"about": export.about()}

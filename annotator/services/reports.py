@@ -11,16 +11,18 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotator import access
-from annotator.models import Annotation, Job, Project, Role, User
+from annotator.models import Annotation, Job, Project, Role, User, Worker
 from annotator.models.audits import Report
-from annotator.reports import agreement, findings, overview, pull
-from annotator.services import jobs
+from annotator.reports import agreement, findings, overview, pull, scope
+from annotator.services import exports, jobs
+from propaganda_app.celery import BACKGROUND
 
 REPORTS: dict[str, Callable[..., dict[str, Any]]] = {
     "overview": overview.report,
     "agreement": agreement.report,
     "pull": pull.report,
     "findings": findings.report,
+    "export": exports.summary,
 }
 MOST_ARTICLES, MOST_ROWS = 1_000, 10_000  # of a small project; the rows are annotations, with their history
 FRESH_FOR = timedelta(minutes=5)
@@ -33,15 +35,23 @@ class Counted:
     at: datetime | None = None  # None where it is this moment's
     job: Job | None = None  # that is counting anew, or that failed to
 
+    @property
+    def is_stalled(self) -> bool:
+        return bool(self.job and not self.job.is_finished and not Worker.objects.alive(BACKGROUND).exists())
+
 
 def _is_small(project: Project) -> bool:
     rows = Annotation.objects.filter(assignment__article__project=project).order_by()
     return not project.articles.all()[MOST_ARTICLES:].exists() and not rows[MOST_ROWS:].exists()
 
 
+def _figures(name: str, user: User, project: Project, options: dict[str, Any]) -> dict[str, Any]:
+    return REPORTS[name](user, project, **options) | {"hides_work": scope.hides_work(user, project)}
+
+
 def get(name: str, *, user: User, project: Project, **options: Any) -> Counted:
     if _is_small(project):
-        return Counted(REPORTS[name](user, project, **options))
+        return Counted(_figures(name, user, project, options))
     key = hashlib.sha256(json.dumps([name, options], sort_keys=True).encode()).hexdigest()
     stored = project.reports.filter(user=user, key=key).first()
     if stored and stored.counted_at > timezone.now() - FRESH_FOR:
@@ -57,7 +67,7 @@ def count(job: Job) -> None:
     project, user = Project.objects.get(jobs=job), User.objects.get(jobs=job)
     if not access.has_role(user, project, Role.REVIEWER):
         return
-    figures = REPORTS[job.params["name"]](user, project, **job.params["options"])
+    figures = _figures(job.params["name"], user, project, job.params["options"])
     with transaction.atomic():
         project.reports.update_or_create(user=user, key=job.title, defaults={"figures": figures})
         Report.objects.filter(counted_at__lt=timezone.now() - KEPT_FOR).delete()

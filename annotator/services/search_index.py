@@ -14,6 +14,7 @@ from django.db.models import QuerySet
 
 from annotator.models import Annotation, Assignment
 from annotator.models.search import COMMENTED, UNSURE, SpanTerms, decision_tag, person_tag, project_tag
+from annotator.services.bulk import insert_like
 from ml.terms import terms_of
 
 BATCH = 200  # articles
@@ -23,10 +24,6 @@ ROW = ("pk", "start", "end", "technique", "kind", "comment", "unsure")
 
 def _model(apps: Apps, name: str) -> Any:
     return apps.get_model("annotator", name)
-
-
-def _insert(model: Any, names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    model.objects.bulk_create(model(**dict(zip(names, row, strict=True))) for row in rows)
 
 
 def _entry(project: int, text: str, person: int | None, row: Sequence[Any]) -> tuple[object, ...]:
@@ -39,7 +36,7 @@ def add_spans(work: Assignment, rows: Iterable[Annotation]) -> None:
     """Of one piece of work, just stored."""
     about = work.article.project_id, work.article.text, work.user_id
     entries = (_entry(*about, [getattr(row, name) for name in ROW]) for row in rows)
-    _insert(SpanTerms, ENTRY, entries)
+    insert_like(SpanTerms(), ENTRY, entries)
 
 
 def remove_spans(rows: QuerySet[Annotation]) -> None:
@@ -53,7 +50,7 @@ def add_work(pks: Collection[int], apps: Apps = installed) -> None:
     about = {pk: rest for pk, *rest in _model(apps, "Assignment").objects.filter(pk__in=pks).values_list(*columns)}
     rows = _model(apps, "Annotation").objects.filter(assignment__in=pks, removed_in=None).order_by("pk")
     entries = [_entry(*about[work], row) for work, *row in rows.values_list("assignment", *ROW)]  # type: ignore[call-arg]
-    _insert(_model(apps, "SpanTerms"), ENTRY, entries)
+    insert_like(_model(apps, "SpanTerms")(), ENTRY, entries)
 
 
 def read_ahead(texts: Iterable[str]) -> dict[str, str]:
@@ -71,7 +68,7 @@ def refresh_articles(pks: Collection[int], read: Mapping[str, str] | None = None
         (pk, f"{(read or {}).get(text) or terms_of(text)} {terms_of(' '.join(names[pk]))}") for pk, text in texts
     ]
     _model(apps, "ArticleTerms").objects.filter(pk__in=pks).delete()
-    _insert(_model(apps, "ArticleTerms"), ["article_id", "terms"], entries)
+    insert_like(_model(apps, "ArticleTerms")(), ["article_id", "terms"], entries)
 
 
 def rebuild(apps: Apps = installed) -> None:

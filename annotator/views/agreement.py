@@ -7,11 +7,11 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from annotator import access
-from annotator.models import Project, Role
+from annotator.models import Project, Role, Trial
 from annotator.reports import agreement, pull
 from annotator.reports.scope import counted_work
 from annotator.services import reports
-from annotator.views.reports import PAGE_SIZE, page_of, pk_field, query, render_report
+from annotator.views.reports import PAGE_SIZE, first_ids, page_of, pk_field, query, render_report
 from annotator.views.request import Request
 from ml.agreement import SPANS, TECHNIQUES
 from ml.documents import Span
@@ -115,11 +115,8 @@ class TrialsForm(forms.Form):
 def trials(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk, Role.REVIEWER)
     asked = query(TrialsForm(request.GET))
-    found = pull.trials(request.user, project).order_by("-pk")
-    if asked["arm"]:
-        found = found.filter(withheld=asked["arm"] == WITHHELD)
-    if asked["person"]:
-        found = found.filter(assignment__user=asked["person"])
+    withheld = asked["arm"] == WITHHELD if asked["arm"] else None
+    found = pull.trials(request.user, project, person=asked["person"], withheld=withheld)
     names = _names(request, project, [asked["person"]] if asked["person"] else [])
-    context = {"project": project, "asked": asked, "names": names, **page_of(request, found)}
+    context = {"project": project, "asked": asked, "names": names, **page_of(request, Trial, first_ids(found))}
     return render(request, "dashboard/trials.html", context)

@@ -41,18 +41,17 @@ def article_list(request: Request, pk: int) -> HttpResponse:
         found = found.filter(pk__in=unfinished.values("article"))
     if status in Article.Status.values:
         found = found.filter(status=status)
-    if words:
-        found = found.matching(words)
-    paginator = Paginator(found.defer("text").prefetch_related("sources").order_by("pk"), PAGE_SIZE)
-    page = paginator.get_page(request.GET.get("page"))
+    in_order = found.matching(words).ids() if words else found.order_by("pk").values_list("pk", flat=True)
+    page = Paginator(in_order, PAGE_SIZE).get_page(request.GET.get("page"))
+    pks = list(page)
+    listed = Article.objects.filter(pk__in=pks).defer("text").prefetch_related("sources").order_by("pk")
 
-    pks = [article.pk for article in page]
     visible = access.visible_work(user, project).filter(article__in=pks)
     shown = Q(user=user, article__settled=None) | Q(settles__isnull=False) if is_reviewer else Q()
     labels = Annotation.objects.live().labels().filter(assignment__in=visible.filter(shown))
     label_counts = dict(labels.order_by().values_list("assignment__article").annotate(Count("pk")))
     mine = {work.article_id: work for work in own.filter(article__in=pks)} if is_team else {}
-    for article in page:
+    for article in listed:
         article.own = mine.get(article.pk)  # type: ignore[attr-defined]
 
     tabs = [
@@ -63,7 +62,7 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     context = {
         "project": project,
         "page": page,
-        "rows": [(article, label_counts.get(article.pk)) for article in page],
+        "rows": [(article, label_counts.get(article.pk)) for article in listed],
         "words": words,
         "status": status,
         "tabs": [("", "All", total), *(t for t in [*tabs, (ARCHIVED, "Archived", archived)] if t[2] or t[0] == status)],

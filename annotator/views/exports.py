@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 from annotator import access, downloads
 from annotator.formats.writers import FORMATS, label_studio
 from annotator.models import Role
-from annotator.services import exports, versions
+from annotator.services import exports, reports, versions
 from annotator.uploads import ClosedFile
 from annotator.views.request import Request
 from ml.errors import Refusal
@@ -25,10 +25,12 @@ def _export(request: Request, pk: int) -> exports.Export:
 @never_cache
 def export_page(request: Request, pk: int) -> HttpResponse:
     export = _export(request, pk)
+    whose = getattr(export.whose, "pk", export.whose)
     context = {
         "project": export.project,
+        "counted": reports.get("export", user=request.user, project=export.project, whose=whose),
         "export": export,
-        "whose": getattr(export.whose, "pk", export.whose),
+        "whose": whose,
         "people": sorted(exports.contributors(access.visible_work(request.user, export.project)), key=str),
         "formats": FORMATS,
         "configuration": label_studio.configuration(),

@@ -1,14 +1,13 @@
 from django import forms
-from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.vary import vary_on_headers
 
 from annotator import access
-from annotator.models import User
+from annotator.models import Annotation
 from annotator.reports import spans
-from annotator.reports.scope import counted_work
-from annotator.views.reports import page_of, query
+from annotator.reports.scope import counted_work, people_in
+from annotator.views.reports import first_ids, page_of, query
 from annotator.views.request import Request, is_partial
 from ml.taxonomy import TAXONOMY
 from ml.text import storable
@@ -28,7 +27,7 @@ def search(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk)
     asked = query(SearchForm(request.GET))
     asked["words"] = storable(request.GET.get("q", "")).strip()[:LONGEST_QUERY]
-    worked = counted_work(request.user, project).filter(user=OuterRef("pk"), revision__gt=0)
+    worked = counted_work(request.user, project).filter(revision__gt=0)
     context = {
         "project": project,
         "asked": asked,
@@ -36,7 +35,7 @@ def search(request: Request, pk: int) -> HttpResponse:
         "techniques": sorted(TAXONOMY.techniques.values(), key=lambda technique: technique.name),
         "exits": TAXONOMY.exits.values(),
         "sees_all": access.sees_all_labels(request.user, project),
-        "people": User.objects.filter(Exists(worked)).order_by("imported_as", "username"),
-        **page_of(request, spans.search(request.user, project, **asked)),
+        "people": people_in(worked).order_by("imported_as", "username"),
+        **page_of(request, Annotation, first_ids(spans.search(request.user, project, **asked))),
     }
     return render(request, "dashboard/results.html" if is_partial(request) else "dashboard/search.html", context)

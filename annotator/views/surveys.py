@@ -10,9 +10,10 @@ from django.views.decorators.http import require_POST
 
 from annotator import access
 from annotator.models import Job, Role, Worker
+from annotator.models.audits import Suspect
 from annotator.reports import spans
 from annotator.services import audits, jobs, surveys
-from annotator.views.reports import page_of
+from annotator.views.reports import MOST_LISTED, first_ids, page_of
 from annotator.views.request import Request, is_partial
 from ml.disputes import fork
 from ml.errors import Refusal
@@ -62,15 +63,16 @@ def cancel(request: Request, pk: int, job: int) -> HttpResponse:
 
 def mistakes(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk, Role.REVIEWER)
-    suspects, shows_dismissed = spans.suspects(request.user, project), "dismissed" in request.GET
-    waiting, dismissed = suspects.filter(dismissed_by=None), suspects.exclude(dismissed_by=None)
-    listed = page_of(request, dismissed if shows_dismissed else waiting)
+    shows_dismissed = "dismissed" in request.GET
+    waiting, dismissed = (first_ids(spans.doubted(request.user, project, dismissed=state)) for state in (False, True))
+    listed = page_of(request, Suspect, dismissed if shows_dismissed else waiting)
     context = listed | {
         "project": project,
         "rows": [(row, excerpt, fork(row.technique, row.suggested)) for row, excerpt in listed["rows"]],
         "shows_dismissed": shows_dismissed,
-        "waiting": waiting.count(),
-        "dismissed": dismissed.count(),
+        "waiting": len(waiting),
+        "dismissed": len(dismissed),
+        "most": MOST_LISTED,
         "survey": surveys.latest(project, Job.Kind.AUDIT),
         "unlikely": UNLIKELY,
     }

@@ -3,7 +3,7 @@
 import random
 
 from annotator.models import Annotation, Assignment, ModelVersion, Source, Trial, User
-from annotator.services import articles
+from annotator.services import articles, search_index
 from annotator.walk import Walk
 from ml.documents import Label, text_hash
 from ml.taxonomy import TAXONOMY
@@ -22,6 +22,7 @@ def add_article(project, text, *sources, split="train"):
     article = project.articles.create(public_id=hash[:30], hash=hash, text=text, **fields)
     upload = project.jobs.get_or_create(kind="import", state="done", title="simulated")[0]
     Source.objects.bulk_create(Source(article=article, upload=upload, metadata=metadata) for metadata in sources)
+    search_index.refresh_articles([article.pk])
     return article
 
 
@@ -36,6 +37,7 @@ def add_work(article, user, labels, *, direct=(), status="submitted", **fields):
             Annotation(assignment=work, **label._asdict(), kind="label", answers=answers, taxonomy=1, added_in=1)
         )
     Annotation.objects.bulk_create(rows)
+    search_index.add_work([work.pk])
     articles.refresh_status(article)
     return work
 

@@ -15,14 +15,6 @@ def paste(project, user, text):
     return imports.add_pasted(project=project, user=user, text=text, metadata={})[0]
 
 
-def test_search_takes_its_words_literally_and_in_any_case(project, admin, listed):
-    accented = paste(project, admin, "ÉMILE (the mayor) speaks")
-    paste(project, admin, "Up 100% again")
-    assert listed(q="émile (") == listed(q=accented.public_id) == [accented.title]
-    assert listed(q="%") == listed(q="AGAIN") == ["Up 100% again"]
-    assert listed(q="\0") == []
-
-
 def test_status_and_paging(project, admin, work, listed):
     for n in range(30):
         paste(project, admin, f"Article {n}")

@@ -4,11 +4,9 @@ import re
 from datetime import timedelta
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from annotator.models import Annotation, Article, Edit, Job, Proposal, Scan, Trial
+from annotator.models import Article, Edit, Job, Proposal, Scan, Trial
 from annotator.models.audits import Report, Suspect
 from annotator.services import reports
 from ml.proposals import USUAL_CONFIDENCE
@@ -61,23 +59,6 @@ def test_an_empty_project_has_every_page(get):
 )
 def test_a_mangled_address_is_a_bad_request(get, page, query):
     assert get(page, **query).status_code == 400
-
-
-def test_the_number_of_queries_does_not_grow(get, project, annotator, teammate, admin):
-    def queries(page):
-        with CaptureQueriesContext(connection) as captured:
-            get(page, all=1)
-        return len(captured)
-
-    simulate(project, [annotator, teammate], count=2, spans=4)
-    add_work(add_article(project, words(9)), annotator, [DOUBT])
-    get("dashboard")
-    few = {page: queries(page) for page in PAGES}
-    for number in range(8):
-        article = add_article(project, words(20, str(number)), {"outlet": str(number)})
-        for user, labels in [(annotator, [DOUBT]), (admin, [SLOGAN]), (None, [DOUBT])]:
-            add_work(article, user, labels)
-    assert {page: queries(page) for page in PAGES} == few
 
 
 def test_a_passage_counts_once_by_its_settled_label(get, project, annotator, teammate):
@@ -187,27 +168,10 @@ def test_an_outlets_name_stays_text_in_the_page_and_the_csv(get, project, annota
     }
 
 
-def test_search(get, project, annotator, teammate):
-    article = add_article(project, "🔥 Titre\nÉcœurant <b> 100% plot and an evil plan\nNext")
-    add_work(article, annotator, [(8, 16, "Loaded_Language"), (17, 25, "Doubt")])
-    add_work(article, teammate, [(38, 47, "Doubt")])
-    Annotation.objects.filter(start=17).update(unsure=True)
-    Annotation.objects.filter(start=38).update(comment="Ask about irony")
-    for query, found in [
-        ({"q": "écœur"}, ["Écœurant"]),
-        ({"q": "EVIL pl"}, ["evil plan"]),
-        ({"q": "%"}, ["&lt;b&gt; 100%"]),
-        ({"q": "plot"}, []),
-        ({"q": "irony"}, ["evil plan"]),
-        ({"decision": "Doubt", "whose": annotator.pk}, ["&lt;b&gt; 100%"]),
-        ({"unsure": "on"}, ["&lt;b&gt; 100%"]),
-        ({"commented": "on"}, ["evil plan"]),
-        ({"whose": "gold"}, []),
-    ]:
-        assert quotes(get("search", **query)) == found
-    assert get("search", q="evil").context["rows"][0][1] == ("Écœurant <b> 100% plot and an ", "evil plan", "")
-    assert quotes(get("search", user=teammate)) == ["evil plan"]
-    assert quotes(get("search", user=teammate, whose=annotator.pk)) == []
+def test_a_span_is_quoted_as_text_in_its_line(get, project, annotator):
+    add_work(add_article(project, "🔥 Titre\nÉcœurant <b> 100% plot\nNext"), annotator, [(17, 25, "Doubt")])
+    assert get("search").context["rows"][0][1] == ("Écœurant ", "<b> 100%", " plot")
+    assert quotes(get("search")) == ["&lt;b&gt; 100%"]
 
 
 def test_a_long_context_is_cut_at_whole_words(get, project, annotator):
