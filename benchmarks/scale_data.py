@@ -27,10 +27,11 @@ django.setup()
 
 # ruff: noqa: E402
 from django.contrib.auth.hashers import make_password
+from django.core.management import call_command
 from django.core.management.color import no_style
+from django.core.management.commands import migrate
 from django.db import connection, models, transaction
 
-from annotator.management.base import migrate
 from annotator.models import (
     Annotation,
     Article,
@@ -301,7 +302,7 @@ def build(count: int, seconds: float = math.inf) -> bool:
     if count < BATCH * COPIES or count % COPIES:
         sys.exit(f"Give a multiple of {COPIES} articles, from {BATCH * COPIES}.")
     deadline = time.monotonic() + seconds
-    migrate()
+    call_command(migrate.Command(), verbosity=0)  # Django's own, which makes no backup first
     if (present := Article.objects.count()) == count:
         return True
     if present != Source.objects.filter(name__startswith="news-").count() or present > count:

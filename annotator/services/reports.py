@@ -14,7 +14,7 @@ from annotator import access
 from annotator.models import Annotation, Job, Project, Role, User, Worker
 from annotator.models.audits import Report
 from annotator.reports import agreement, findings, overview, pull, scope
-from annotator.services import exports, jobs
+from annotator.services import exports, jobs, training
 from propaganda_app.celery import BACKGROUND
 
 REPORTS: dict[str, Callable[..., dict[str, Any]]] = {
@@ -23,6 +23,7 @@ REPORTS: dict[str, Callable[..., dict[str, Any]]] = {
     "pull": pull.report,
     "findings": findings.report,
     "export": exports.summary,
+    "material": training.material,
 }
 MOST_ARTICLES, MOST_ROWS = 1_000, 10_000  # of a small project; the rows are annotations, with their history
 FRESH_FOR = timedelta(minutes=5)
