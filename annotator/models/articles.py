@@ -37,7 +37,8 @@ class ArticleQuerySet(models.QuerySet["Article"]):
         return sorted(map(int, joined.split(","))) if joined else []
 
     def exercises(self) -> Self:
-        return self.current().filter(for_practice=True, status=Article.Status.GOLD)
+        chosen = Article.objects.filter(for_practice=True)  # apart, or SQLite would go through all gold articles
+        return self.current().filter(pk__in=chosen.values("pk"), status=Article.Status.GOLD)
 
     def waiting(self) -> Self:
         """Those that the queue can hand out."""
@@ -94,12 +95,11 @@ class Article(models.Model):
             models.Index(fields=["project", "id", "archived"], condition=CURRENT, name="current_articles"),
             models.Index(fields=["project", "id", "archived"], condition=Q(archived=True), name="archived_articles"),
             models.Index(
-                fields=["project", "status", "id", "archived", "first_settled_at"],
+                fields=["project", "status", "id", "archived", "vacant", "first_settled_at"],
                 condition=CURRENT,
                 name="articles_by_status",
             ),
             models.Index(fields=["project"], condition=Q(for_practice=True), name="practice_articles"),
-            models.Index(fields=["project", "status", "id"], condition=IN_QUEUE, name="queue_by_arrival"),
             models.Index(fields=["project", "status", "hash"], condition=IN_QUEUE, name="queue_by_lot"),
             models.Index(fields=["project", "status", "-worth", "id"], condition=IN_QUEUE, name="queue_by_worth"),
         )

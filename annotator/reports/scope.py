@@ -2,6 +2,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar, cast
 
 from django.db.models import Count, Exists, F, Model, OuterRef, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from annotator import access
 from annotator.models import Annotation, Assignment, Project, User
@@ -26,9 +27,13 @@ def within(work: QuerySet[Assignment], rows: QuerySet[Row]) -> QuerySet[Row]:
 
 
 def people_in(work: QuerySet[Assignment]) -> QuerySet[User]:
-    # Asked person by person, and in the order of their index: a join would go through all the work.
-    one = work.filter(user=OuterRef("pk")).order_by("status", "place").values("pk")[:1]
-    return User.objects.alias(one=Subquery(one)).filter(one__isnull=False)
+    """Asked person by person, and for each until one piece is found: a join would go through all the work."""
+
+    def first(rows: QuerySet[Assignment]) -> IsNull:
+        return IsNull(Subquery(rows.values("pk")[:1]), False)
+
+    own = Assignment.objects.filter(first(work.filter(pk=OuterRef("pk"))), user=OuterRef("pk"))
+    return User.objects.filter(first(own.order_by("-status", "-place")))  # in the order of their index
 
 
 def batches(pks: Iterable[int]) -> Iterator[list[int]]:
