@@ -7,10 +7,12 @@ class AnnotatorConfig(AppConfig):
     name = "annotator"
 
     def ready(self) -> None:
-        connection_created.connect(_without_jit)
+        connection_created.connect(_plan_for_short_queries)
 
 
-def _without_jit(connection: BaseDatabaseWrapper, **_: object) -> None:
-    """PostgreSQL overrates the access rules' subqueries, and would take longer to compile them than to run them."""
+def _plan_for_short_queries(connection: BaseDatabaseWrapper, **_: object) -> None:
+    """PostgreSQL overrates the access rules' subqueries. It would take longer to compile them than to run them, and
+    prefer a parallel scan to an index.
+    """
     if connection.vendor == "postgresql":
-        connection.connection.execute("SET jit = off")
+        connection.connection.execute("SET jit = off; SET max_parallel_workers_per_gather = 0")
