@@ -10,7 +10,8 @@ x-app: &app
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   env_file: .env
-  environment:
+  environment: # these win over .env
+    PROPAGANDA_DATA: /data
     DATABASE_URL: postgresql://propaganda@postgres/propaganda
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in docker/.env}
     REDIS_URL: redis://:${REDIS_PASSWORD:?Set it in docker/.env}@redis/0
@@ -62,6 +63,7 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
+    command: [postgres, -c, max_connections=300]
     shm_size: 256mb
     environment:
       POSTGRES_USER: propaganda
@@ -69,7 +71,7 @@ services:
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
       # Over TCP, since the server that sets up a new volume answers on the socket alone.
-      test: [CMD, pg_isready, --host=127.0.0.1, --username=propaganda]
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=propaganda, --dbname=postgres]
       interval: 5s
       start_period: 1m
     logging: *logging

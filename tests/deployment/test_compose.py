@@ -38,13 +38,14 @@ def test_no_secret_has_a_default(tmp_path, line):
 
 
 def test_only_the_web_server_is_published_and_only_on_loopback(tmp_path):
-    found = services(tmp_path, env="PORT=9000\nPROPAGANDA_API_RATE=5\n")
+    found = services(tmp_path, env="PORT=9000\nPROPAGANDA_API_RATE=5\nPROPAGANDA_DATA=/elsewhere\n")
     assert set(found) == {*OURS, "postgres", "redis"}
     ports = [(name, port["host_ip"], port["published"]) for name in found for port in found[name].get("ports", [])]
     assert ports == [("web", "127.0.0.1", "9000")]
     for name in OURS:
         assert found[name]["environment"]["PROPAGANDA_URL"] == "http://localhost:9000"
         assert found[name]["environment"]["PROPAGANDA_API_RATE"] == "5"
+        assert found[name]["environment"]["PROPAGANDA_DATA"] == "/data"
         assert [(volume["source"], volume["target"]) for volume in found[name]["volumes"]] == [("data", "/data")]
     assert all("test" in service["healthcheck"] for service in found.values())
 
