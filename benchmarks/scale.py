@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="keep the data here, and use it again")
     parser.add_argument("--build", type=float, metavar="SECONDS", help="only build the data, for at most so long")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--only", default="", metavar="TEXT", help="cases whose page, person and name hold this")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="to match in “PAGE PERSON CASE”")
     parser.add_argument("--all", action="store_true", help="print every case")
     arguments, missed = parser.parse_args(), list[str]()
     with tempfile.TemporaryDirectory() as scratch:

@@ -303,7 +303,7 @@ def build(count: int, seconds: float = math.inf) -> bool:
         sys.exit(f"Give a multiple of {COPIES} articles, from {BATCH * COPIES}.")
     deadline = time.monotonic() + seconds
     call_command(migrate.Command(), verbosity=0)  # Django's own, which makes no backup first
-    if (present := Article.objects.count()) == count:
+    if (present := people.default_project().articles.count()) == count:
         return True
     if present != Source.objects.filter(name__startswith="news-").count() or present > count:
         sys.exit("This database holds other articles. Set PROPAGANDA_DATA or DATABASE_URL to an empty one.")

@@ -1,7 +1,9 @@
 """The requests that benchmarks.scale makes, and how each is timed and its queries are counted."""
 
+import re
 import time
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -14,7 +16,7 @@ from django.test.utils import CaptureQueriesContext
 from annotator import worker
 from annotator.models import Article, Job, Project, User
 from annotator.models.audits import Report
-from annotator.services import people
+from annotator.services import imports, people
 from benchmarks.client import Client
 from benchmarks.scale import Results
 from benchmarks.scale_texts import vocabulary
@@ -22,11 +24,11 @@ from benchmarks.scale_texts import vocabulary
 PEOPLE = ("admin", "annotator")
 REPORTS = ("dashboard", "agreement", "pull", "findings")
 WORDS = {
-    "rare word": vocabulary()[3_000],
+    "rare word": vocabulary()[2_000],
     "usual word": vocabulary()[200],
     "commonest word": "the",
     "common words": "of the and to that",
-    "common and rare": f"the {vocabulary()[3_000]}",
+    "common and rare": f"the {vocabulary()[2_000]}",
     "no match": "zebra",
     "one letter": "t",
     "two letters": "co",
@@ -36,17 +38,25 @@ WORDS = {
 }
 
 
+MAY_BE_EMPTY = re.compile(r"no match|rare letters|mine|span.*(rare\b|words|sentence|unused|all f|without|unsure gold)")
+HOLDS = {"": '<table class="articles">', "mistakes": "<h1>Dashboard", "export": "Counted ", "models": "<h1>Models"}
+HOLDS |= dict.fromkeys(REPORTS, "Counted ") | dict.fromkeys(["search", "agreement/spans", "pull/spans"], "<mark>")
+
+
 class Case(NamedTuple):
     page: str
     about: str
     address: str
+    holds: str = ""  # what the answer must have, so that an empty one cannot pass for a quick one
 
 
 def cases(project: Project, person: str) -> Iterator[Case]:
     is_admin, users = person == "admin", dict(User.objects.values_list("username", "pk"))
 
-    def case(page: str, about: str, path: str = "", /, **query: object) -> Case:
-        return Case(page, about, f"/projects/{project.pk}/{path and path + '/'}?{urlencode(query)}")
+    def case(page: str, about: str, path: str = "", within: Project = project, /, **query: object) -> Case:
+        address = f"/projects/{within.pk}/{path and path + '/'}?{urlencode(query)}"
+        has_rows = within == project and not MAY_BE_EMPTY.search(f"{page} {about}")
+        return Case(page, about, address, HOLDS.get(path, "") if has_rows else "")
 
     yield case("list", "first page")
     yield case("list", "last page", page=10**6)
@@ -84,7 +94,7 @@ def cases(project: Project, person: str) -> Iterator[Case]:
     own = project.articles.filter(assignments__user=users[person])
     for status, articles in [("new", project.articles), ("submitted", own), ("gold", project.articles)]:
         longest = articles.filter(status=status, archived=False).order_by("length", "pk").only("pk").last()
-        yield Case("editor", f"longest {status} article", f"/articles/{longest and longest.pk}/")
+        yield Case("editor", f"longest {status} article", f"/articles/{longest and longest.pk}/", 'id="text"')
     if is_admin:
         for path in (*REPORTS, "mistakes", "agreement/spans", "pull/spans"):
             yield case("dashboard", path, path)
@@ -92,50 +102,74 @@ def cases(project: Project, person: str) -> Iterator[Case]:
         yield case("dashboard", "findings by date", "findings", by="date")
         for path in ("queue", "export", "models"):
             yield case("other pages", path, path)
+        for path in ("", "search", "dashboard", "mistakes", "agreement/spans", "pull/spans"):
+            yield case("a small project", path or "list", path, _neighbour(), q="the")
 
 
-def count_reports(admin: Client, project: Project) -> dict[str, float]:
-    """Ask for every stored figure, and do the worker's jobs here. Returns each one's seconds."""
+def _neighbour() -> Project:
+    """The three samples, beside the large project."""
+    if (project := Project.objects.filter(name="Small").first()) is None:
+        admin = User.objects.get(username="admin")
+        imports.add_samples(project=(project := people.create_project(name="Small", admin=admin)), user=admin)
+    return project
+
+
+def count_reports(admin: Client, pages: list[Case]) -> dict[str, float]:
+    """Ask for their stored figures, and do the worker's jobs here. Returns each one's seconds."""
     Report.objects.all().delete()
     Job.objects.filter(kind=Job.Kind.COUNT).delete()
     seconds = {}
-    for case in cases(project, "admin"):
-        if case.page in ("dashboard", "other pages"):
-            admin.get(case.address)
-            for job in Job.objects.unfinished().filter(kind=Job.Kind.COUNT):
-                began = time.perf_counter()
-                worker.run_job(job.pk)
-                seconds[case.about] = time.perf_counter() - began
+    for case in pages:
+        admin.get(case.address)
+        for job in Job.objects.unfinished().filter(kind=Job.Kind.COUNT):
+            began = time.perf_counter()
+            worker.run_job(job.pk)
+            seconds[case.about] = time.perf_counter() - began
     if failed := Job.objects.filter(kind=Job.Kind.COUNT).exclude(state=Job.State.DONE).first():
         raise RuntimeError(f"A count failed: {failed.error}")
     return seconds
 
 
+def _time(case: Case, client: Client, inside: test.Client, repeats: int) -> tuple[list[float], int]:
+    """The queries are counted first, in this process, which also warms the disk's cache."""
+    address, given = case.address, set[str]()
+
+    def check(status: int, text: str, location: str) -> None:
+        nonlocal address
+        if case.page == "next article":  # each time after the one just given, so that another is handed out
+            is_right = location.startswith("/articles/") and location not in given
+            given.add(location)
+            address = f"{case.address}after={location.split('/')[-2]}"
+        else:
+            is_right = status == HTTPStatus.OK and case.holds in text
+        if not is_right:
+            raise RuntimeError(f"{case} was answered with {status} {location}: {text[-1000:]}")
+
+    def fetch() -> float:
+        began = time.perf_counter()
+        answer = client.request("GET", address, allow_redirects=False)
+        seconds = time.perf_counter() - began
+        check(answer.status_code, answer.text, answer.headers.get("Location", ""))
+        return 1000 * seconds
+
+    if case.page in ("next article", "editor"):  # the first time, they may be given a place
+        fetch()
+    with CaptureQueriesContext(connection) as captured:
+        response = inside.get(address)
+    queries = len(captured)
+    check(response.status_code, response.text, response.headers.get("Location", ""))
+    return [fetch() for _ in range(repeats)], queries
+
+
 def measure(url: str, repeats: int, only: str) -> tuple[Results, dict[str, float]]:
-    """By page, person and case. The queries are counted first, in this process, which also warms the disk's cache."""
     project, results, counts = people.default_project(), {}, {}
     for person in PEOPLE:
         client, inside = Client(url).sign_in(person), test.Client(SERVER_NAME="127.0.0.1")
         inside.force_login(User.objects.get(username=person))
-        chosen = [case for case in cases(project, person) if only in f"{case.page} {person} {case.about}"]
-        if any(case.page in ("dashboard", "other pages") for case in chosen):
-            counts = count_reports(client, project)
-        client.get("/")
-        for page, about, address in chosen:
-            if page in ("next article", "editor"):  # the first time, they may be given a place
-                address = client.request("GET", address, allow_redirects=False).headers.get("Location", address)
-            times, queries = [], 0
-            for turn in range(repeats + 1):
-                # The next after the one that they have just been given, so that one is handed out each time.
-                asked = address if page != "next article" else f"/projects/{project.pk}/next/?after={address[10:-1]}"
-                if turn:
-                    began = time.perf_counter()
-                    headers = client.request("GET", asked, allow_redirects=False).headers
-                    times.append(1000 * (time.perf_counter() - began))
-                else:
-                    with CaptureQueriesContext(connection) as captured:
-                        headers = inside.get(asked).headers  # type: ignore[assignment]
-                    queries = len(captured)
-                address = headers.get("Location", address)
-            results[page, person, about] = times, queries
+        chosen = [case for case in cases(project, person) if re.search(only, f"{case.page} {person} {case.about}")]
+        counts |= count_reports(client, [case for case in chosen if case.page in ("dashboard", "other pages")])
+        for address in ("/", f"/projects/{project.pk}/search/"):  # a new process has its templates to compile
+            client.get(address)
+        for case in chosen:
+            results[case.page, person, case.about] = _time(case, client, inside, repeats)
     return results, counts

@@ -13,8 +13,9 @@ from ml.pull import Pull
 
 
 def trials(user: User, project: Project, *, person: int | None, withheld: bool | None) -> Listing:
-    """Newest first."""
-    found = Trial.objects.order_by("-pk")
+    """Those of the newest articles first, which the project's index of articles can give in order."""
+    found = Trial.objects.filter(assignment__article__project=project, assignment__article__archived=False)
+    found = found.order_by("-assignment__article__pk", "-pk")
     if person:
         found = found.filter(assignment__user=person)
     if withheld is not None:

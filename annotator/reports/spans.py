@@ -7,7 +7,7 @@ from django.db.models import CharField, F, QuerySet
 from django.db.models.functions import Greatest, Substr
 
 from annotator import access
-from annotator.models import Annotation, Project, User
+from annotator.models import Annotation, Assignment, Project, User
 from annotator.models.audits import Suspect
 from annotator.models.search import COMMENTED, UNSURE, SpanTerms, decision_tag, person_tag, project_tag
 from annotator.reports.listing import Listing
@@ -74,4 +74,4 @@ def suspects(user: User, project: Project) -> QuerySet[Suspect]:
 def doubted(user: User, project: Project, *, dismissed: bool) -> Listing:
     """Suspects, the unlikeliest label first."""
     in_order = Suspect.objects.filter(dismissed_by__isnull=not dismissed).order_by("probability", "pk")
-    return Listing(in_order, suspects(user, project))
+    return Listing(within(Assignment.objects.filter(article__project=project), in_order), suspects(user, project))
