@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotator.urls import articles, dashboard, editor, exports, imports, people, versions
+from annotator.urls import articles, dashboard, editor, exports, imports, operations, people, versions
 from annotator.views import health
 
 handler500 = "annotator.views.trouble.server_error"
@@ -15,4 +15,5 @@ urlpatterns = [
     *exports.urlpatterns,
     *versions.urlpatterns,
     *dashboard.urlpatterns,
+    *operations.urlpatterns,
 ]

@@ -32,7 +32,8 @@ def _is_older(path: Path, age: timedelta) -> bool:
 
 def drafts() -> Iterator[Path]:
     """What a process was writing when it was killed."""
-    for pattern in ("models/.draft-*", "snapshots/.draft-*", "checkpoints/.draft-*", "uploads/receiving-*"):
+    folders = ("models", "snapshots", "checkpoints", "uploads", "backups")
+    for pattern in (*(f"{folder}/.draft-*" for folder in folders), "uploads/receiving-*"):
         yield from (path for path in settings.DATA_DIR.glob(pattern) if _is_older(path, ABANDONED_AFTER))
 
 

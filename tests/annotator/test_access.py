@@ -18,8 +18,8 @@ from tests.annotator.conftest import TEXT, add_member, at, change, configure, ha
 ROUTES = {url.name or str(url.pattern): url for url in urlpatterns if str(url.pattern) != "api/"}
 PUBLIC = {"healthz", "sign-in", "join", "set-password"}
 PASSING = re.compile(
-    rb"\b[a-zA-Z0-9]{64}\b|(?<=>)(?:[^<>]{1,40} ago|now)\b"
-)  # CSRF tokens, and the time since something
+    rb"\b[a-zA-Z0-9]{64}\b|(?<=>)(?:[^<>]{1,40} ago|now|[\d.,]+ [MG]B)\b|(?<=value=\")\d+(?=\" max)"
+)  # CSRF tokens, the time since something, and sizes on the disk
 
 SIGNED_IN = {"annotator", "teammate", "reviewer", "admin", "outsider"}
 MEMBERS, REVIEWERS, ADMINS = SIGNED_IN - {"outsider"}, {"reviewer", "admin"}, {"admin"}
@@ -41,8 +41,9 @@ ALLOWED = {
         ("get", REVIEWERS, "export export-jsonl export-ptc export-csv export-xlsx export-label-studio"),
         ("get", REVIEWERS, "dashboard agreement passages pull trials findings findings-csv mistakes survey"),
         ("post", REVIEWERS, "scan audit dismiss cancel-survey"),
-        ("get", ADMINS, "people settings models version training download-model"),
+        ("get", ADMINS, "people settings models version training download-model operations"),
         ("post", ADMINS, "member purge activate retrain schedule-training cancel-training install-model"),
+        ("post", ADMINS, "retry-job cancel-job"),
     ]
     for name in names.split()
 }
@@ -72,7 +73,7 @@ def test_who_gets_in(client, project, work, starter):
     label(work, "vile", "Doubt")
     editing.submit(change(work))
     jobs = {"uploads": Job.objects.get(), "training": project.jobs.create(kind="train")}
-    jobs["surveys"] = project.jobs.create(kind="audit")
+    jobs["surveys"] = jobs["operations"] = project.jobs.create(kind="audit")
     span = at(work, "vile")["span"]._asdict()
     suspect = work.suspects.create(**span, technique="Doubt", suggested="Slogans", probability=0.99)
 

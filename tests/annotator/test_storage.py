@@ -157,7 +157,7 @@ def test_what_a_crash_left_goes_after_a_day_but_another_databases_models_never(p
     write(versions.unclaimed_folder() / whole.folder_name, 0, days=2)  # killed just after it got its row
     project.versions.filter(pk=half_removed.pk).update(removed_at=ago(0))
     project.jobs.create(kind="import", state="failed", params={"folder": "a" * 32})
-    drafts = ["models/.draft-", "snapshots/.draft-", "checkpoints/.draft-", "uploads/receiving-"]
+    drafts = ["models/.draft-", "snapshots/.draft-", "checkpoints/.draft-", "uploads/.draft-", "uploads/receiving-"]
     left = [unsaved(2), half_removed.folder / "heads.safetensors", write(data / "uploads" / ("b" * 32) / "0", days=8)]
     left += [write(data / f"{name}old" / "draft", days=2) for name in drafts]
     needed = [unsaved(0), whole.folder, write(data / "uploads" / ("a" * 32) / "0", days=8)]

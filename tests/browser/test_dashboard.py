@@ -47,3 +47,26 @@ def test_from_automatic_retraining_to_mistakes_and_findings(page, server):
     for name in ("dashboard", "agreement", "agreement/spans", "pull"):
         page.goto(f"/projects/1/{name}/")
         check_with_axe(page)
+
+
+FAIL_THE_AUDIT = "UPDATE annotator_job SET state = 'failed', error = 'The disk was full.' WHERE kind = 'audit'"
+
+
+def test_the_operations_page_keeps_up_and_retries_a_job(page, server):
+    """It takes up the jobs and the model that the round above has left."""
+    page.goto("/projects/1/models/")
+    page.get_by_role("link", name="Operations").click()
+    expect(page.get_by_text("Everything is running")).to_be_visible()
+    expect(page.get_by_role("row", name="Background worker")).to_contain_text("v2 quick")
+    page.get_by_role("link", name="Unfinished").focus()
+    server.query(FAIL_THE_AUDIT)
+    audit = page.get_by_role("row").filter(has=page.get_by_role("link", name="Checking the labels"))
+    expect(audit).to_contain_text("The disk was full.")
+    expect(page.get_by_text("Everything is running")).to_be_hidden()
+    expect(page.get_by_role("link", name="Unfinished")).to_be_focused()
+    check_with_axe(page)
+
+    audit.get_by_role("button", name="Retry").click()
+    expect(audit).to_contain_text("Done")
+    page.context.set_offline(True)
+    expect(page.get_by_text("this page is out of date")).to_be_visible()
