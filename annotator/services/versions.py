@@ -17,6 +17,7 @@ from filelock import BaseFileLock, FileLock
 
 from annotator.formats import model_zip
 from annotator.models import Activation, Job, ModelVersion, Project, User
+from annotator.models.prepared import first, prepared
 from annotator.services import damage, jobs, locks
 from ml import checksums
 from ml.errors import Refusal
@@ -30,8 +31,13 @@ RETRY_STARTER_AFTER = timedelta(minutes=1)
 INSTALLED = "It was trained elsewhere, and has not been compared with this project’s versions."
 
 
+@prepared
+def _starters() -> QuerySet[ModelVersion]:
+    return ModelVersion.objects.filter(project=None, taxonomy=TAXONOMY.version, damage=None)
+
+
 def starter() -> ModelVersion | None:
-    return ModelVersion.objects.filter(project=None, taxonomy=TAXONOMY.version, damage=None).first()
+    return first(_starters())
 
 
 def versions_of(project: Project) -> list[ModelVersion]:
@@ -39,10 +45,15 @@ def versions_of(project: Project) -> list[ModelVersion]:
     return [*project.versions.select_related("compared_with", "snapshot", "damage"), *filter(None, [starter()])]
 
 
+@prepared
+def _last_activated(project: int) -> QuerySet[Activation]:
+    sound = Activation.objects.filter(project=project, version__damage=None, version__removed_at=None)
+    return sound.select_related("version").defer("version__scores").order_by("-pk")[:1]
+
+
 def active_version(project: Project) -> ModelVersion | None:
     """The last that was activated and is sound."""
-    sound = project.activations.filter(version__damage=None, version__removed_at=None)
-    latest = sound.select_related("version").order_by("pk").last()
+    latest = first(_last_activated(project.pk))
     return latest.version if latest else starter()
 
 

@@ -15,6 +15,7 @@ from django.utils import timezone
 from annotator.formats import model_zip
 from annotator.models import Activation, Damage, Embedding, Job, ModelVersion, Prediction, Proposal, Scan, Suggestion
 from annotator.services import jobs, precedents, proposals, retention, snapshots, storage, suggestions, versions
+from annotator.services.withholding import Rules
 from ml import neural, space
 from ml.errors import Refusal
 from ml.folders import new_folder
@@ -208,7 +209,7 @@ def test_an_old_versions_output_goes_but_not_what_was_shown_or_what_the_findings
     for version in (made[0], made[1], made[4]):
         proposals.store_scan(work.article, version, [Found(span, 0.9, odds)])
         suggestions.store_prediction(work, version, [span], [odds])
-    shown = suggestions.suggest(work, made[0], span, [span])
+    shown = suggestions.suggest(Rules(work, made[0]), span, [span])
     tidy()
     assert set(Scan.objects.values_list("version", flat=True)) == {made[1].pk, made[4].pk}
     assert Proposal.objects.count() == 2
