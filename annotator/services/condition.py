@@ -28,7 +28,7 @@ def _led_by(user: User, project: str = "project") -> Q:
 
 
 def jobs_of(user: User) -> QuerySet[Job]:
-    return Job.objects.filter(_led_by(user)).select_related("project", "user").defer("params", "report", "losses")
+    return Job.objects.filter(_led_by(user)).select_related("project", "user").defer("params", "losses")
 
 
 def listed_jobs(user: User) -> QuerySet[Job]:

@@ -5,7 +5,7 @@ from typing import cast
 from django.conf import settings
 
 from annotator.models import Job, Project, Snapshot, User
-from annotator.services import audits, imports, jobs, surveys, training, versions
+from annotator.services import audits, imports, jobs, surveys, taking_back, training, versions
 from ml.errors import Refusal
 from ml.recipes import load_recipe
 
@@ -22,10 +22,11 @@ def why_not(job: Job) -> str:
     """Why a job that failed or was cancelled cannot be retried. Empty where it can."""
     if job.kind == Job.Kind.ANALYSE:
         return "An analysis’s text is not kept, so its sender has to send it again."
-    if job.kind == Job.Kind.IMPORT and job.report.get("taken_back"):
-        return "This upload was taken back."
-    if job.kind == Job.Kind.IMPORT and not job.params:
-        return imports.NOT_KEPT
+    if job.kind == Job.Kind.IMPORT and not taking_back.is_under_way(job):
+        if job.report.get("taken_back"):
+            return "This upload was taken back."
+        if not job.params:
+            return imports.NOT_KEPT
     if job.kind == Job.Kind.TRAIN and Job.objects.filter(kind=job.kind, project=job.project, pk__gt=job.pk).exists():
         return "A later retraining has taken its place."
     if job.kind == Job.Kind.RANK and job.project and job.project.order != Project.Order.LEARNING:
@@ -43,6 +44,9 @@ def retry(*, job: Job, user: User) -> str:
     match job.kind:
         case Job.Kind.STARTER:
             versions.ensure_starter(at_once=True)
+        case Job.Kind.IMPORT if taking_back.is_under_way(job):
+            taking_back.take_back(job=job, user=user)
+            return "The rest of it is being taken back."
         case Job.Kind.IMPORT:
             imports.import_again(job=job, user=user)
             return f"{QUEUED} What came in before will not be doubled."

@@ -3,6 +3,7 @@
 from django import template
 
 from annotator.models import Job
+from annotator.services import taking_back
 
 register = template.Library()
 
@@ -29,7 +30,9 @@ def kind_name(kind: str) -> str:
 
 @register.filter
 def job_name(job: Job) -> str:
-    """Only these two have a title that is meant for people."""
+    """Only imports and trainings have a title that is meant for people."""
+    if job.kind == Job.Kind.IMPORT and taking_back.is_under_way(job):
+        return f"Taking back: {job.title}"
     return f"{KINDS[job.kind]}: {job.title}" if job.kind in (Job.Kind.IMPORT, Job.Kind.TRAIN) else KINDS[job.kind]
 
 

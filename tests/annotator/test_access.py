@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from annotator import access
 from annotator.models import Annotation, Article, Assignment, Job, ModelVersion, User
-from annotator.services import articles, editing, practice, queue
+from annotator.services import articles, editing, practice, queue, search_index
 from annotator.walk import Walk
 from propaganda_app.urls import urlpatterns
 from tests.annotator.conftest import TEXT, add_member, at, change, configure, hand_in, label, make_gold, paste
@@ -128,7 +128,8 @@ def plant(work):
     answers = Walk.of(["target", "purpose", "pushes", "Slogans"]).answers_to("Slogans", direct=False)
     span = at(work, "swamp rats")["span"]
     fields = {"kind": "label", "technique": "Slogans", "answers": answers, "comment": "A secret", "unsure": True}
-    Annotation.objects.create(assignment=work, **span._asdict(), **fields, author=work.user, taxonomy=1, added_in=1)
+    fields |= {"author": work.user, "taxonomy": 1, "added_in": 1}
+    search_index.add_spans(work, [Annotation.objects.create(assignment=work, **span._asdict(), **fields)])
     work.suspects.create(**span._asdict(), technique="Slogans", suggested="Doubt", probability=0.99)
     trial = {"withheld": work.pk % 2, "suggested": "Doubt", "decision": "Slogans"}
     work.trials.create(**span._asdict(), version=ModelVersion.objects.get(), **trial)

@@ -156,6 +156,15 @@ def test_an_import_whose_upload_is_gone_says_so(read, press, project, annotator)
     assert Job.objects.get().state == "cancelled"
 
 
+def test_a_taking_back_that_failed_goes_on_and_does_not_import_again(read, press, project, admin):
+    worker.run_job((job := upload(project, admin)).pk)
+    Job.objects.update(state="failed", report=Job.objects.get().report | {"taking_back_by": admin.pk})
+    assert "Taking back: plan.txt" in read()
+    assert "being taken back" in press("retry", job)
+    assert "was taken back" in press("retry", job)
+    assert not project.articles.exists()
+
+
 @pytest.fixture
 def labelled(project, article, annotator):
     project.articles.update(split="train")
