@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from annotator import access
 from annotator.models import Job, ModelVersion, Project, Role, Worker
-from annotator.services import damage, jobs, suggestions, training, versions
+from annotator.services import damage, jobs, reports, suggestions, training, versions
 from annotator.views.charts import confusion_matrix, loss_curve
 from annotator.views.request import Request, is_partial
 from ml.errors import Refusal
@@ -20,13 +20,15 @@ def version_list(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk, Role.ADMIN)
     active = versions.active_version(project)
     last_run = project.jobs.filter(kind=Job.Kind.TRAIN).first()
+    counted = reports.get("material", user=request.user, project=project)
     context = {
         "project": project,
         "versions": versions.versions_of(project),
         "active": active,
         "passed_over": damage.passed_over(project),
         "obstacle": suggestions.obstacle(active),
-        "plan": training.plan(project, request.user),
+        "counted": counted,
+        "plan": counted.figures and training.plan(project, counted=counted.figures),
         "last_run": last_run,
         "is_training": last_run and not last_run.is_finished,
         "references": project.learns_from.all(),
