@@ -119,7 +119,7 @@ class Use(NamedTuple):
 
 def storage_in_use() -> list[Use]:
     """Measuring reads every folder, so the figures are shared by the pages of half a minute."""
-    return cache.get_or_set("storage in use", _measure, SECONDS_BETWEEN_MEASURES) or []
+    return cache.get_or_set("storage", _measure, SECONDS_BETWEEN_MEASURES) or []
 
 
 def _measure() -> list[Use]:

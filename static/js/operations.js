@@ -7,6 +7,7 @@ for (const name of ["pointerup", "pointercancel", "contextmenu"]) document.addEv
 document.addEventListener("htmx:beforeRequest", (event) => document.hidden && event.preventDefault());
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if ([403, 404].includes(detail.xhr.status)) location.reload(); // its reader is no longer an admin
   document.getElementById("stale").hidden = Boolean(detail.successful);
 });
 

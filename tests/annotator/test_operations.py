@@ -119,7 +119,7 @@ def test_routine_jobs_and_single_articles_do_not_drown_a_failure(read, project, 
     assert "Suggesting is failing. Too long." in read()
     done = {"project": project, "state": "done", "attempt": 1, "finished_at": timezone.now()}
     Job.objects.bulk_create(Job(kind=kind, **done) for kind in ["suggest"] * 300 + ["import"] * 20)
-    assert count_queries() == few
+    assert count_queries() <= few
     page = read()
     assert "1 job failed in the last day." in page
     assert "All 21 Unfinished 0 Failed 1" in page

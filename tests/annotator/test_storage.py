@@ -223,7 +223,7 @@ def test_only_the_embeddings_that_are_compared_stay(project, annotator, article,
     project.articles.update(split="train")
     work = hand_in(article, annotator, *((word, "Doubt") for word in ("vile", "evil", "plot", "rats")))
     pks = sorted(work.annotations.live().values_list("pk", flat=True))
-    precedents.store_vectors(dict.fromkeys(pks, b"00"), "encoder")
+    precedents.store_vectors(work, dict.fromkeys(pks, b"00"), "encoder")
     tidy()
     assert sorted(Embedding.objects.values_list("pk", flat=True)) == pks[2:]
     assert precedents.unencoded(project, "encoder") == []
