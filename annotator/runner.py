@@ -1,7 +1,6 @@
 """Run one job: claim it, keep it alive, record its progress and how it ended."""
 
 import logging
-import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +12,8 @@ from django.db.models.functions import Now
 from annotator import troubles
 from annotator.models import Job
 from annotator.models.jobs import HEARTBEAT
-from annotator.services import jobs, workers
+from annotator.services import jobs
+from annotator.services.workers import worker_name
 from ml.errors import Refusal
 from ml.progress import Progress, silent
 from ml.text import storable
@@ -27,12 +27,6 @@ CURVE_POINTS = 100
 Work = Callable[[Job, Progress], None]
 
 _claiming = threading.Lock()  # or two threads could each find that the other is not training
-
-
-def worker_name(pid: int | None = None) -> str:
-    if pid is None:
-        return workers.own_name()
-    return next((name for name in workers.departed() if name.startswith(f"{socket.gethostname()}:{pid}:")), "")
 
 
 class Recorder:
@@ -93,7 +87,7 @@ def repeating(action: Callable[[], object], seconds: float) -> Iterator[None]:
 
 def run(pk: int, work: Work, echo: Progress = silent) -> None:
     with _claiming:
-        job = troubles.patiently(lambda: jobs.claim(pk, workers.own_name()))
+        job = troubles.patiently(lambda: jobs.claim(pk, worker_name()))
     if job is None:
         return
     level, began = logging.DEBUG if job.kind in jobs.SMALL else logging.INFO, time.monotonic()
@@ -128,4 +122,4 @@ def _attempt(job: Job, work: Work, echo: Progress) -> str:
 def stop() -> None:
     """Hand back this process's jobs, and take no more."""
     _claiming.acquire()
-    jobs.release(workers.own_name(), crashed=False)
+    jobs.release(worker_name(), crashed=False)

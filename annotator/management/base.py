@@ -9,10 +9,10 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
-from annotator import runner, worker
+from annotator import worker
 from annotator.backup import database, upgrading
 from annotator.models import Job, Project, Worker
-from annotator.services import jobs, people
+from annotator.services import jobs, people, workers
 from ml.errors import Refusal
 from ml.progress import Bars, Progress, silent
 from propaganda_app.celery import BACKGROUND
@@ -75,7 +75,7 @@ class ProjectCommand(PlainCommand):
                         self._help_earlier(job)
         except KeyboardInterrupt:
             jobs.cancel(job)
-            jobs.release(runner.worker_name(), crashed=False)
+            jobs.release(workers.worker_name(), crashed=False)
             raise Refusal("Cancelled.") from None
         return job
 

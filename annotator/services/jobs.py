@@ -110,9 +110,9 @@ def release(worker: str, *, crashed: bool) -> None:
     workers.forget(worker)
 
 
-def release_departed() -> None:
-    for worker in workers.departed():
-        release(worker, crashed=True)
+def release_departed(pid: int | None = None, crashed: bool = True) -> None:
+    for worker in workers.departed(pid):
+        release(worker, crashed=crashed)
 
 
 @transaction.atomic
@@ -169,8 +169,7 @@ def _undelivered(queue: str) -> QuerySet[Job]:
 def _clear_old() -> None:
     now = timezone.now()
     Job.objects.filter(kind__in=SMALL, finished_at__lt=now - KEEP_SMALL_JOBS).delete()
-    for name in Worker.objects.filter(heartbeat__lt=Now() - timedelta(days=1)).values_list("name", flat=True):
-        workers.forget(name)
+    workers.forget_silent()
     for path in texts_folder().glob("*"):  # that no worker came for
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < (now - KEEP_SMALL_JOBS).timestamp():

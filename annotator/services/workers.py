@@ -9,6 +9,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -21,6 +22,7 @@ from annotator.models import Worker
 from propaganda_app.celery import BACKGROUND, SUGGEST
 
 THREADS = {SUGGEST: 1, BACKGROUND: 2}  # the second lets an import through while a model trains
+FORGET_AFTER = timedelta(days=1)
 
 _naming = threading.Lock()
 
@@ -43,7 +45,7 @@ def _identity() -> tuple[str, BaseFileLock]:
     return name, lock
 
 
-def own_name() -> str:
+def worker_name() -> str:
     with _naming:
         return _identity()[0]
 
@@ -51,13 +53,14 @@ def own_name() -> str:
 def beat(queue: str, **fields: object) -> None:
     """By the database's clock, which is the only one that all hosts share."""
     fields |= {"queue": queue, "heartbeat": Now()}
-    if not Worker.objects.filter(name=own_name()).update(**fields):
-        Worker.objects.create(name=own_name(), **fields)
+    if not Worker.objects.filter(name=worker_name()).update(**fields):
+        Worker.objects.create(name=worker_name(), **fields)
 
 
-def departed() -> Iterator[str]:
+def departed(pid: int | None = None) -> Iterator[str]:
     """Those of this host that have ended. Another host's locks may not be seen here, so only silence tells of those."""
-    for path in _folder().glob(quote(f"{socket.gethostname()}:", safe="") + "*"):
+    start = f"{socket.gethostname()}:{pid}:" if pid else f"{socket.gethostname()}:"
+    for path in _folder().glob(f"{_file(start).name}*"):
         with suppress(Timeout), FileLock(path, timeout=0):
             yield unquote(path.name)
 
@@ -66,3 +69,12 @@ def forget(name: str) -> None:
     Worker.objects.filter(name=name).delete()
     with suppress(OSError):  # Windows keeps a file that is open
         _file(name).unlink()
+
+
+def forget_silent() -> None:
+    """One of this host keeps its file: it has not ended, and may only have slept with the laptop."""
+    for worker in Worker.objects.filter(heartbeat__lt=Now() - FORGET_AFTER):
+        if worker.name.startswith(f"{socket.gethostname()}:"):
+            worker.delete()
+        else:
+            forget(worker.name)

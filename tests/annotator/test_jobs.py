@@ -75,10 +75,10 @@ def test_silence_counts_only_while_a_sweeper_watches(job):
 
 
 def test_an_ended_worker_is_told_from_a_live_one_with_its_host_and_process_id(job):
-    predecessor = workers.own_name().rpartition(":")[0] + ":earlier"
+    predecessor = workers.worker_name().rpartition(":")[0] + ":earlier"
     workers._file(predecessor).touch()
     jobs.claim(job.pk, predecessor)
-    own = jobs.claim(jobs.enqueue(Job.Kind.IMPORT).pk, workers.own_name())
+    own = jobs.claim(jobs.enqueue(Job.Kind.IMPORT).pk, workers.worker_name())
     jobs.sweep()
     assert (now(job).state, now(own).state) == ("queued", "running")
     assert not workers._file(predecessor).exists()
@@ -88,7 +88,7 @@ def test_a_host_with_a_wrong_clock_is_not_taken_for_dead(job, monkeypatch):
     with monkeypatch.context() as slow_host:
         slow_host.setattr(timezone, "now", lambda: LONG_AGO)
         workers.beat(celery.BACKGROUND)
-        jobs.claim(job.pk, workers.own_name())
+        jobs.claim(job.pk, workers.worker_name())
     jobs.sweep()
     assert (now(job).state, Worker.objects.alive(celery.BACKGROUND).count()) == ("running", 1)
 
@@ -113,12 +113,12 @@ def resent(monkeypatch, django_capture_on_commit_callbacks):
 def test_a_job_is_sent_again_when_its_message_is_lost_and_not_while_it_waits_its_turn(resent):
     long, longer, first, second, third = (jobs.enqueue(Job.Kind.IMPORT).pk for _ in range(5))
     for pk in (long, longer):
-        jobs.claim(pk, workers.own_name())
+        jobs.claim(pk, workers.worker_name())
     Job.objects.exclude(started_at=None).update(started_at=LONG_AGO)
     assert resent() == []
     jobs.finish(Job.objects.get(pk=long), Job.State.DONE)
     assert resent() == [first, second, third]
-    jobs.claim(second, workers.own_name())
+    jobs.claim(second, workers.worker_name())
     assert resent() == [first]
 
 

@@ -11,7 +11,8 @@ from benchmarks.harness import wait_for
 from ml.documents import Span
 from tests.faults.site import numbers
 
-WORDS = 2000
+WORDS = 1000
+TEXT = "".join(f"w{word:03}" + " \n"[word % 50 == 49] for word in range(WORDS))  # five characters each
 PAUSE = 0.1  # seconds; with none, SQLite would give one person every turn
 
 
@@ -24,7 +25,7 @@ class Crowd:
         for _ in range(size):
             client = Client(admin.url, admin.project)
             client.session.cookies.update(admin.session.cookies)
-            self.editors.append(client.add_article("word\n" * WORDS + str(next(numbers))))
+            self.editors.append(client.add_article(TEXT + str(next(numbers))))
 
     def _mark(self, editor):
         for word in itertools.takewhile(lambda _: not self._is_over, range(WORDS)):

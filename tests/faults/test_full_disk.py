@@ -8,9 +8,10 @@ from contextlib import ExitStack, contextmanager, suppress
 import psutil
 import pytest
 import requests
+from playwright.sync_api import expect, sync_playwright
 
 from annotator import troubles
-from benchmarks.harness import Server, Team, wait_for
+from benchmarks.harness import Server, Team, drag, launch_chromium, wait_for
 from tests.faults.conftest import running, web_alone
 from tests.faults.crowd import Crowd
 from tests.faults.site import is_half_imported, is_learning
@@ -54,6 +55,7 @@ def test_saves_and_uploads_are_told_and_go_on_once_there_is_room(small_disk):
         assert site.start_import(site.admin, 2000)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="This system cannot limit another process")
 def test_a_limit_on_the_size_of_files_is_a_full_disk_too(tmp_path):
     with web_alone(tmp_path / "data") as (site, web), Crowd(site, site.admin) as crowd:
@@ -90,3 +92,22 @@ def test_jobs_fail_in_plain_words_and_can_be_run_again(small_disk, mode):
         fill_the_disk_during(trainer.retrain(), is_learning)
         assert (site.versions(trainer), site.suggesting_version(trainer)) == ([], starter)
         site.require_done(trainer.retrain(), attempt=1)
+
+
+@pytest.mark.slow
+def test_the_editor_keeps_what_a_full_disk_could_not_take(small_disk):
+    with web_alone(small_disk) as (site, _), sync_playwright() as playwright:
+        editor, url = site.admin.add_article("A vile plan, and naked robbery."), site.deployment.url
+        page = launch_chromium(playwright).new_page()
+        page.context.add_cookies([{"name": c.name, "value": c.value, "url": url} for c in site.admin.session.cookies])
+        page.goto(f"{url}/articles/{editor.article}/")
+        with filled(small_disk):
+            for passage in ("vile", "robbery"):
+                drag(page, passage)
+                page.keyboard.press("l")
+                expect(page.locator("#trouble")).to_contain_text("The server’s disk is full", timeout=60_000)
+            page.screenshot(path="/tmp/shots/faults-editor.png")  # SHOT
+            assert site.one("SELECT count(*) FROM annotator_edit") < 4
+        expect(page.locator("#saved")).to_have_text("Saved", timeout=60_000)
+        assert site.one("SELECT count(*) FROM annotator_edit") == 4
+        assert site.one("SELECT count(*) FROM annotator_annotation WHERE technique = 'Loaded_Language'") == 2

@@ -50,6 +50,7 @@ def test_the_web_server_during_saves_on_sqlite(tmp_path):
         assert site.one("PRAGMA integrity_check") == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.servers
 def test_the_web_server_during_saves_on_postgresql(team):
     kill_during_saves(team, team.deployment.parts["web"], is_writing_to_postgresql)

@@ -27,7 +27,9 @@ class Command(ServerCommand):
             migrate(wait=True)
             sweeping.begin()
             for queue in celery.QUEUES:
-                worker = launcher.Child(f"{queue} worker", ["worker", queue, "--supervised"], on_exit=_release)
+                worker = launcher.Child(
+                    f"{queue} worker", ["worker", queue, "--supervised"], on_exit=jobs.release_departed
+                )
                 stack.callback(worker.stop)
                 stack.enter_context(runner.repeating(worker.revive, sweeping.SECONDS_BETWEEN))
             stack.enter_context(runner.repeating(sweeping.sweep, sweeping.SECONDS_BETWEEN))
@@ -35,7 +37,3 @@ class Command(ServerCommand):
             run = web_server.prepare(host, listener)
             self.greet(host, listener)
             run()
-
-
-def _release(pid: int, crashed: bool) -> None:
-    jobs.release(runner.worker_name(pid), crashed=crashed)

@@ -66,7 +66,7 @@ def _serve(queue: str) -> None:
             queues=[queue],
             pool_cls="threads",  # fork breaks CUDA
             concurrency=workers.THREADS[queue],
-            hostname=f"{queue}@{workers.own_name()}",
+            hostname=f"{queue}@{workers.worker_name()}",
             without_gossip=True,
             without_mingle=True,
             without_heartbeat=True,
