@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from django.db import Error, InterfaceError, OperationalError, connection
+from django.db import Error, InterfaceError, InternalError, OperationalError, connection
 
 from ml.errors import Damaged, HubAway, Refusal
 from ml.text import storable
@@ -36,6 +36,7 @@ _SQLITE_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLI
 _SQLITE_PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 _POSTGRES_NO_ROOM = "53100"
 _POSTGRES_PASSING = ("08", "40", "53300", "57P")  # connection lost, deadlock, too many connections, shutting down
+_POSTGRES_TOO_SLOW = "25P03"  # it ended a transaction in which this process had been frozen
 
 T = TypeVar("T")
 
@@ -61,6 +62,8 @@ def is_outage(error: BaseException) -> bool:
     if is_disk_full(error):
         return False
     for link in _chain(error):
+        if isinstance(link, InternalError):
+            return getattr(link.__cause__, "sqlstate", None) == _POSTGRES_TOO_SLOW
         if isinstance(link, InterfaceError | OperationalError):
             if code := getattr(link.__cause__, "sqlite_errorcode", None):
                 return code & 0xFF in _SQLITE_PASSING

@@ -159,7 +159,8 @@ def _undelivered(queue: str) -> QuerySet[Job]:
         return queued.none()
     lost = Q(sent_at=None)
     if queued.filter(sent_at__lte=lately).exists():
-        if newest := of_queue.filter(started_at__gt=lately).aggregate(pk=Max("pk"))["pk"]:
+        started = of_queue.filter(started_at__gt=lately).exclude(state=Job.State.QUEUED)  # not those that gave way
+        if newest := started.aggregate(pk=Max("pk"))["pk"]:
             lost |= Q(sent_at__lte=lately, pk__lt=newest)  # the line moves, and a later job has passed these
         elif of_queue.filter(state=Job.State.RUNNING, worker__in=alive.values("name")).count() < threads:
             lost |= Q(sent_at__lte=lately)  # the line stands still, though a thread is free

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -19,7 +20,8 @@ from ml.recipes import Recipe
 logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN = 300
-KEPT = 2  # of abandoned runs; one of RoBERTa-large takes 4 GB
+KEPT = 2  # of abandoned runs, even where no sweeper runs; one of RoBERTa-large takes 4 GB
+ABANDONED_AFTER = 24 * 3600  # seconds; a newer one may be another worker's
 
 
 class Checkpoint:
@@ -44,8 +46,10 @@ class Checkpoint:
                 save_file(tensors, draft)
         except (OSError, SafetensorError) as error:
             logger.warning("The training goes on without a new checkpoint: %s", error)
-        for old in sorted(self.path.parent.glob("*.safetensors"), key=_written_at)[:-KEPT]:
-            old.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # another process is clearing up too
+            abandoned = [path for path in self.path.parent.glob("*.safetensors") if _age(path) > ABANDONED_AFTER]
+            for old in sorted(abandoned, key=_age)[KEPT:]:
+                old.unlink()
         self._saved_at = time.monotonic()
 
     @torch.no_grad()
@@ -69,5 +73,5 @@ class Checkpoint:
         self.path.unlink(missing_ok=True)
 
 
-def _written_at(path: Path) -> float:
-    return path.stat().st_mtime
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime

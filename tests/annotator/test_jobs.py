@@ -11,7 +11,7 @@ from django.utils import timezone
 from annotator import runner, troubles
 from annotator.models import Job, Sweeper, Worker
 from annotator.models.jobs import SILENCE
-from annotator.services import jobs, people, workers
+from annotator.services import jobs, people, surveys, workers
 from benchmarks.harness import wait_for
 from ml import neural
 from ml.errors import Refusal
@@ -120,6 +120,12 @@ def test_a_job_is_sent_again_when_its_message_is_lost_and_not_while_it_waits_its
     assert resent() == [first, second, third]
     jobs.claim(second, workers.worker_name())
     assert resent() == [first]
+
+
+def test_a_survey_that_keeps_giving_way_does_not_hide_a_lost_message(resent):
+    survey, lost = jobs.enqueue(Job.Kind.SCAN), jobs.enqueue(Job.Kind.IMPORT)
+    surveys.give_way(jobs.claim(survey.pk, workers.worker_name()))
+    assert resent() == [survey.pk, lost.pk]
 
 
 def test_nobody_waits_for_a_frozen_broker(monkeypatch, django_capture_on_commit_callbacks):

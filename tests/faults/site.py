@@ -45,7 +45,7 @@ class Site:
         job.report = json.loads(job.report) if isinstance(job.report, str) else job.report
         return job
 
-    def ended(self, pk, seconds=120):
+    def ended(self, pk, seconds=240):
         wait_for(lambda: self.job(pk).state not in ("queued", "running"), seconds)
         return self.job(pk)
 

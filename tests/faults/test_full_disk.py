@@ -106,7 +106,6 @@ def test_the_editor_keeps_what_a_full_disk_could_not_take(small_disk):
                 drag(page, passage)
                 page.keyboard.press("l")
                 expect(page.locator("#trouble")).to_contain_text("The server’s disk is full", timeout=60_000)
-            page.screenshot(path="/tmp/shots/faults-editor.png")  # SHOT
             assert site.one("SELECT count(*) FROM annotator_edit") < 4
         expect(page.locator("#saved")).to_have_text("Saved", timeout=60_000)
         assert site.one("SELECT count(*) FROM annotator_edit") == 4

@@ -56,9 +56,10 @@ def test_one_projects_training_does_not_wait_for_anothers_while_a_worker_is_free
 def test_a_worker_that_wakes_after_its_import_was_given_away_adds_nothing(doubled):
     client = doubled.new_project()
     job = doubled.start_import(client)
-    with doubled.frozen_in(job, is_half_imported):
+    with doubled.frozen_in(job, is_half_imported):  # most likely with its locks, which PostgreSQL takes from it
         sleeper = doubled.job(job).worker
         doubled.require_done(job, attempt=2)
     assert doubled.job(job).worker != sleeper
     wait_for(lambda: doubled.deployment.log.read_text().count(f"Job {job} (import) ends") == 2)
     doubled.require_imported_once(client, job)
+    assert "unexpected error" not in doubled.deployment.log.read_text()
