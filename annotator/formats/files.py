@@ -13,8 +13,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, Self
 
+from annotator import troubles
 from annotator.formats import limits
 from annotator.formats.records import Problem
 from ml.errors import Refusal
@@ -28,6 +29,7 @@ UNREADABLE = (
 DAMAGED = "it is damaged, cut short, or not what its name says"
 IN_MEMORY = 4_000_000  # bytes; a larger file from an archive is copied to disk
 MAX_TAR_HEADER = 1_000_000
+MAX_TAR_PADDING = 4_000_000
 MAX_ZIP_DIRECTORY = 100_000_000
 
 Upload = Sequence[tuple[str, Path]]  # each file's name as the user knows it, and where it lies
@@ -72,6 +74,8 @@ class Entry:
             with file:
                 yield file
         except UNREADABLE as error:
+            if troubles.is_disk_full(error):  # no fault of the file
+                raise
             cause = "it is protected by a password" if "password" in str(error) else f"it cannot be read ({error})"
             raise Refusal(cause) from None
 
@@ -122,13 +126,14 @@ def _expand(name: str, path: Path) -> Iterator[Entry | Problem]:
                     if not info.is_dir():
                         yield Entry(_inside(name, info.filename), info.file_size, partial(unzip, archive, info))
         elif name.lower().endswith(TARS):
-            with tarfile.open(path, tarinfo=_SmallHeaders) as tar:
+            with tarfile.open(path, tarinfo=_CheckedHeader) as tar:
                 for count, member in enumerate(iter(tar.next, None), 1):
                     tar.members.clear()  # type: ignore[attr-defined]  # it would remember every one
                     if count > 2 * limits.MAX_FILES:  # folders and links
                         raise too_much()
                     if member.isfile():
                         yield Entry(_inside(name, member.name), member.size, partial(tar.extractfile, member))
+                tar.fileobj.read(MAX_TAR_PADDING)  # gzip compares its checksum only at the very end
         else:
             yield Entry(PurePosixPath(name), path.stat().st_size, lambda: path.open("rb"), is_packed=False)
     except UNREADABLE:
@@ -139,10 +144,19 @@ def _inside(archive: str, member: str) -> PurePosixPath:
     return PurePosixPath(archive, member.replace("\\", "/").lstrip("/"))
 
 
-class _SmallHeaders(tarfile.TarInfo):
-    """tarfile reads a long name into memory, however long it claims to be."""
+class _CheckedHeader(tarfile.TarInfo):
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
+        """tarfile takes a header that is damaged or missing for the archive's end."""
+        try:
+            return super().fromtarfile(tar)
+        except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
+            raise
+        except tarfile.HeaderError as error:
+            raise tarfile.ReadError(error) from None
 
     def _proc_member(self, tar: tarfile.TarFile) -> Any:
+        """It reads a long name into memory, however long that claims to be."""
         if not self.isfile() and self.size > MAX_TAR_HEADER:
             raise tarfile.ReadError("a header is too large")
         return super()._proc_member(tar)  # type: ignore[misc]

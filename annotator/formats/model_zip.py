@@ -5,6 +5,7 @@ hold no code, and settings that are written anew from a list of harmless ones. `
 follow what its settings name: other files, pickles, and code on the hub.
 """
 
+import errno
 import json
 import re
 import shutil
@@ -30,7 +31,14 @@ MOST_BYTES = 2_000_000_000  # of an encoder's weights
 MOST_OTHER_BYTES = 50_000_000  # of any other file
 WEIGHTS, CONFIG, TOKENIZER = "encoder/model.safetensors", "encoder/config.json", "encoder/tokenizer_config.json"
 
-RECIPE_RANGES = {"window": (16, 8192), "stride": (1, 8192), "lanes": (1, 64), "layers": (1, 48), "dropout": (0, 1)}
+RECIPE_RANGES = {
+    "window": (16, 8192),
+    "stride": (1, 8192),
+    "lanes": (1, 64),
+    "layers": (1, 48),
+    "hidden": (0, 8192),
+    "dropout": (0, 1),
+}
 SIZES = ("vocab_size", "max_position_embeddings", "type_vocab_size", "hidden_size", "intermediate_size")
 SIZES_AND_COUNTS = (*SIZES, "num_hidden_layers", "num_attention_heads")
 # Each with the type, or the only values, that it may have.
@@ -85,7 +93,9 @@ def unpack(path: Path, folder: Path) -> None:
             _copy(archive, top, manifest.FILE, folder)
             for name in _parts(_checked_manifest(folder)):
                 _copy(archive, top, name, folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError, OSError) as error:
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:  # which an offset before the start gives
+            raise
         raise Refusal("This is not a whole zip. Choose a file that was downloaded from a model’s page.") from error
     if (folder / "finder").exists():
         _checked_manifest(folder / "finder")

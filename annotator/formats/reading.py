@@ -39,13 +39,19 @@ JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 
 def read_upload(upload: Upload, choices: Choices, scratch: Path, progress: Progress) -> Iterator[Item]:
     """Three passes: the names, the files that hold labels for other files, and then the articles."""
-    paths, damage = [], ""
+    paths, damaged = [], []
     for entry in entries(upload):
         progress("Looking through the files")
         if isinstance(entry, Entry):
             paths.append(entry.name)
         else:
-            damage = f"{entry.name}: {entry.cause}"
+            damaged.append(entry)
+    # Whole, since the damage may show only after files that it has garbled.
+    yield from damaged
+    left_out = {problem.name for problem in damaged}
+    upload = [(name, path) for name, path in upload if name not in left_out]
+    inside = tuple(f"{name}/" for name in left_out)
+    paths = [path for path in paths if not path.startswith(inside)]
 
     with closing(Shelf(scratch / "labels")) as shelf:
         corpora, brat, pages = Corpora(paths, shelf), Brat(paths, shelf), documents.SavedPages(paths)
@@ -55,7 +61,7 @@ def read_upload(upload: Upload, choices: Choices, scratch: Path, progress: Progr
                 if isinstance(entry, Entry):
                     corpora.survey(entry, scratch)
                     brat.survey(entry)
-        yield from corpora.finish_survey(damage)
+        yield from corpora.finish_survey(f"{damaged[0].name}: {damaged[0].cause}" if damaged else "")
 
         def read(entry: Entry) -> Iterator[Item]:
             owner = next((owner for owner in (brat, corpora, pages) if owner.holds(entry.path)), None)

@@ -9,6 +9,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transac
 
 # A writer that waits for SQLite's one lock tries again after 1 to 25 ms at first, then after 50 and 100.
 SECONDS_BETWEEN_TURNS = 0.03
+FIRST_COUNT = 200  # rows
 
 
 class Turns:
@@ -23,6 +24,28 @@ class Turns:
         with transaction.atomic():
             yield
         self._ended = time.monotonic()
+
+
+class Growth:
+    """Have PostgreSQL count its tables again each time that a load has grown fourfold.
+
+    By itself it does so a minute later, and only after a tenth of a table has changed. Until then it plans for a new
+    project as for one row, and a query of milliseconds can take minutes.
+    """
+
+    def __init__(self, *grown: type[models.Model]) -> None:
+        self._tables = ", ".join(model._meta.db_table for model in grown)
+        self._rows, self._due = 0, FIRST_COUNT
+
+    def add(self, rows: int) -> None:
+        self._rows += rows
+        if self._rows >= self._due and connection.vendor == "postgresql":
+            self._due = 4 * self._rows
+            transaction.on_commit(self._count, robust=True)
+
+    def _count(self) -> None:
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {self._tables}")
 
 
 def insert_like(model: models.Model, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -11,8 +11,9 @@ from django.utils.text import Truncator
 from annotator import access
 from annotator.formats import limits
 from annotator.formats.records import Incoming, Mark, Version
-from annotator.models import Article, Job, Project, Role, Source, User
+from annotator.models import Annotation, Article, Assignment, Edit, Job, Project, Role, Source, User
 from annotator.services import articles, editing, imported_labels, locks, search_index
+from annotator.services.bulk import Growth
 from annotator.services.import_report import Options, Report, all_storable, tally
 from annotator.services.imported_labels import GOLD, Standing, Work
 from ml.documents import text_hash
@@ -61,6 +62,7 @@ class Intake:
         self.annotator = None if self.is_trusted else job.user
         self.authors = imported_labels.Authors(self.project, via=self.annotator)
         self._technique = lru_cache(1000)(self._identify)
+        self._growth = Growth(Article, Source, Assignment, Edit, Annotation)
 
     def check(self, incoming: Incoming) -> None:
         """Make it fit to store. A fault in its labels is noted on it, and one in its text is raised."""
@@ -152,6 +154,7 @@ class Intake:
             articles.bar(self.job.user_id, (source.article_id for source in sources if source.submissions))
         for _, work in new_work:
             self._count_labels(work, len(work.marks))
+        self._growth.add(len(sources) + sum(len(work.marks) for _, work in new_work))
 
     def _create(self, texts: dict[str, Arrivals]) -> dict[str, Article]:
         wishes = {

@@ -84,6 +84,7 @@ def test_an_installed_model_finds_spans_in_an_analysis(project, admin, files, tm
         (lambda f: altered(f, "manifest.json", {"kind": "classic"}), "comparison only"),
         (lambda f: altered(f, "manifest.json", {"kind": "other"}), "no training writes"),
         (lambda f: altered(f, "manifest.json", {"lanes": 10**9}), "no training writes"),
+        (lambda f: altered(f, "manifest.json", {"hidden": 10**9}), "no training writes"),
         (lambda f: altered(f, "manifest.json", {"name": "x" * 65}), "no training writes"),
         (lambda f: altered(f, "manifest.json", labels="many"), "no training writes"),
         (lambda f: altered(f, "manifest.json", format=99), "in this zip was made by a newer release"),
@@ -114,6 +115,7 @@ def test_a_model_goes_from_page_to_page_once(client, project, admin, starter):
         return client.post(f"/projects/{project.pk}/models/install/", {"file": io.BytesIO(data)}, follow=True).text
 
     assert "not a whole zip" in install(data[:-100])
+    assert "not a whole zip" in install(data[100:])
     assert "Installed as v1 starter" in install(data)
     assert "installed before, as v1 starter" in install(data)
     assert versions.active_version(project) == starter

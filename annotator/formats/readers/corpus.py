@@ -5,6 +5,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -46,8 +47,8 @@ class Corpora:
 
     def survey(self, entry: Entry, scratch: Path) -> None:
         if entry.path.name == "ANNOTATORS" and entry.size < limits.MAX_ARTICLE_BYTES:
-            # Whatever converted the articles' line ends would have converted this file's too.
-            self._is_as_written = b"\r\n" not in entry.read(limits.MAX_ARTICLE_BYTES)
+            with suppress(Refusal):  # whatever converted the articles' line ends would have converted this file's too
+                self._is_as_written = b"\r\n" not in entry.read(limits.MAX_ARTICLE_BYTES)
         self._of(entry.path).survey(entry, scratch)
 
     def finish_survey(self, damage: str) -> Iterator[Problem]:
@@ -75,8 +76,10 @@ class Corpus:
         self._labelled_folders: set[str] = set()
         self._folders: dict[str, str] = {}  # by article
         self._contents: dict[str, set[bytes]] = defaultdict(set)
+        self._has_techniques = False
         self._unreadable = ""  # a fault that could be any article's
         self._spans_only: set[PurePosixPath] = set()  # task SI's files, which have no techniques
+        self._with_spans: set[str] = set()  # the articles that those name
 
     @property
     def has_labels(self) -> bool:
@@ -110,6 +113,9 @@ class Corpus:
         first = list(itertools.islice(rows, 100))
         if first and all(len(columns) == 3 and "".join(columns).isdecimal() for _, columns in first):
             self._spans_only.add(path)
+            for _, (id, *_) in itertools.chain(first, rows):
+                self._with_spans.add(id)
+                _require_few(self._with_spans)
             return
         split, one_article = _split_of(path.name), ONE_ARTICLES_LABELS.match(path.name)
         if one_article:
@@ -120,9 +126,9 @@ class Corpus:
             found = list(itertools.islice(group, limits.MAX_LABELS + 1))
             if not id.isdecimal():
                 raise Refusal(f"line {found[0][0]} does not start with an article's id and a tab")
-            if len(self._splits) > limits.MAX_FILES:
-                raise Refusal(f"it names more than {limits.MAX_FILES:,} articles")
+            _require_few(self._splits)
             self._splits[id] = split or self._splits.get(id, "")
+            self._has_techniques = True
             if not one_article:
                 self._in_lists.add(id)
             self._shelf.add(f"{self._folder}\0{id}", (path.name, found))
@@ -141,7 +147,7 @@ class Corpus:
 
     def read(self, entry: Entry, *, is_as_written: bool) -> Iterator[Item]:
         if entry.path in self._spans_only:
-            yield Problem(entry.name, "it lists spans without techniques", refused=not self.has_labels)
+            yield Problem(entry.name, "it lists spans without techniques", refused=not self._has_techniques)
         elif article := ptc.ARTICLE_NAME.fullmatch(entry.path.name):
             id, folder = article[1], entry.path.parent
             text = ptc.decode_article(entry.read(limits.MAX_ARTICLE_BYTES))
@@ -155,13 +161,19 @@ class Corpus:
                     )
             except Refusal as refusal:
                 marks, incoming.fault = [], str(refusal)
-            if id in self._splits or str(folder) in self._labelled_folders or split in self._labelled_splits:
-                owner = self._folder.rpartition("/")[2]
-                author = unquote(owner.removeprefix("by-")) if owner != "gold" else ""
-                incoming.versions = [Version(author, marks, is_gold=owner == "gold")]
+            is_covered = id in self._splits or str(folder) in self._labelled_folders or split in self._labelled_splits
+            if is_covered and (marks or id not in self._with_spans):  # spans without techniques are no "none"
+                incoming.versions = [self._version(marks)]
             yield incoming
         elif not LABELS_NAME.fullmatch(entry.path.name):
             yield Problem(entry.name, "it is part of the corpus, but not an article", refused=False)
+
+    def _version(self, marks: list[Mark]) -> Version:
+        """A person's folder does not tell whether their work settled its article."""
+        owner = self._folder.rpartition("/")[2]
+        if owner.startswith("by-"):
+            return Version(unquote(owner.removeprefix("by-")), marks, is_unsettled=True)
+        return Version("", marks, is_gold=owner == "gold")
 
     def _marks(self, id: str, text: str) -> list[Mark]:
         if self._unreadable:
@@ -182,6 +194,11 @@ class Corpus:
         if marks and len(self._contents[id]) > 1:
             raise Refusal(f"several texts in the upload have the id {id}, so its labels could belong to either")
         return list(marks.values())
+
+
+def _require_few(articles: Collection[str]) -> None:
+    if len(articles) > limits.MAX_FILES:
+        raise Refusal(f"it names more than {limits.MAX_FILES:,} articles")
 
 
 def _looks_converted(text: str, marks: Collection[Mark]) -> bool:

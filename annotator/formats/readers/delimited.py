@@ -17,7 +17,7 @@ from annotator.formats.records import Item, Problem
 SEPARATORS = ",;\t|"
 SAMPLE = 500_000  # characters
 MAX_REREAD = 500_000  # lines; each open quote can take in all that follow it
-EXCELS_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+EXCELS_HINT = re.compile(r'"?sep=([^"\r])"?\s*', re.IGNORECASE)
 BROKEN_QUOTES = "a quotation mark in it is not closed, or not doubled inside a quoted cell"
 
 csv.field_size_limit(limits.MAX_RECORD_CHARACTERS)

@@ -10,6 +10,7 @@ from annotator.formats.readers import columns
 from annotator.formats.readers.columns import Choices, Row
 from annotator.formats.readers.lines import UNDECODABLE, is_whole, numbered_lines, opened_as_text
 from annotator.formats.records import Incoming, Item, Problem
+from ml.text import fold
 
 CHUNK = 1_000_000  # characters
 WRAPPERS = ("articles", "data", "documents", "items", "posts", "records", "results", "rows", "tasks")
@@ -30,7 +31,7 @@ def read(name: str, file: IO[bytes], choices: Choices) -> Iterator[Item]:
 def _is_jsonl(head: str) -> bool:
     """A record that is spread over lines has its second line indented, or starting with a key."""
     first, _, rest = head.partition("\n")
-    if first.startswith("[") or (not rest and WRAPPED.match(first)):
+    if first.startswith("[") or (WRAPPED.match(first) and not (rest and first.rstrip().endswith("}"))):
         return False
     is_long_or_whole = not rest or first.rstrip().endswith("}")
     return rest.lstrip("\n").startswith("{") or not first.startswith("{") or is_long_or_whole
@@ -92,17 +93,29 @@ def _values(name: str, text: IO[str]) -> Iterator[Row | Problem]:
 
 def _rows(name: str, line: int, value: Any, number: int = 0) -> Iterator[Row | Problem]:
     if isinstance(value, dict) and not isinstance(value.get("text"), str):
-        value = next((value[key] for key in WRAPPERS if isinstance(value.get(key), list)), value)
+        value = next((value[key] for key in WRAPPERS if _holds_articles(value, key)), value)
     for item, record in enumerate(value, 1) if isinstance(value, list) else [(number, value)]:
         if isinstance(record, str):
             yield Row(line, {"text": record}, item)
         elif not isinstance(record, dict):
             yield Incoming(name, "", line, item).problem("it is not an object with a text")
-        elif isinstance(record.get("data"), dict):  # a task of Label Studio; the rest is that tool's bookkeeping
+        elif isinstance(record.get("data"), dict) and not _has_text(record):
+            # A task of Label Studio. The rest is that tool's bookkeeping.
             kept = {key: record[key] for key in ("id", "annotations", "completions", "meta") if key in record}
             yield Row(line, kept | record["data"], item)
         else:
             yield Row(line, record, item)
+
+
+def _has_text(record: dict[str, Any]) -> bool:
+    """A "message" beside `data` is what an API says of its answer."""
+    names = (fold(key) for key, value in record.items() if isinstance(value, str))
+    return any(name in columns.TEXT_NAMES and name != "message" for name in names)
+
+
+def _holds_articles(record: dict[str, Any], key: str) -> bool:
+    """An article may have a list of such a name too."""
+    return isinstance(record.get(key), list) and bool(record[key]) and not _has_text(record)
 
 
 def _invalid(error: Exception) -> str:

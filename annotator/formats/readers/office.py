@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
+from annotator import troubles
 from annotator.formats import limits
 from annotator.formats.files import DAMAGED, open_zip, unzip
 from ml.errors import Refusal
@@ -52,7 +53,7 @@ def parsing() -> Iterator[None]:
     """The parsers of documents have no one exception for a damaged file."""
     try:
         yield
-    except Refusal:
-        raise
-    except Exception:
+    except Exception as error:
+        if isinstance(error, Refusal | MemoryError) or troubles.is_disk_full(error):
+            raise
         raise Refusal(DAMAGED) from None

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from annotator.models import Annotation, Job, Source
 from annotator.runner import worker_name
-from annotator.services import imported_labels, imports, jobs
+from annotator.services import articles, imported_labels, imports, jobs, taking_back
 from annotator.uploads import uploads_folder
 from ml.errors import Refusal
 from tests.annotator.conftest import run_queued
@@ -99,3 +99,37 @@ def test_an_interrupted_import_runs_again_without_doubles(project, upload, revie
     report = ran(Job.objects.get()).report
     assert (report["imported"], report["known"], report["labels"]) == (5, 0, 5)
     assert (len(texts(project)), Source.objects.count(), Annotation.objects.count()) == (5, 5, 5)
+
+
+def test_a_large_upload_is_taken_back_by_its_job_through_a_crash(client, project, post, monkeypatch):
+    url = post(files={"a.jsonl": "".join(labelled(span("vile"), text=f"{PLAN} {n}") for n in range(5))})
+    calls, purge_all = itertools.count(), articles.purge_all
+
+    def breaking(doomed):
+        purge_all(doomed)
+        if next(calls) == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(articles, "purge_all", breaking)
+    monkeypatch.setattr(taking_back, "BATCH_LABELS", 1)
+    client.post(f"{url}take-back/")
+    assert len(texts(project)) == 5
+    assert "is being taken back" in client.post(f"{url}take-back/", follow=True).text
+    assert "still running" in client.post(f"{url}again/", follow=True).text
+    with pytest.raises(KeyboardInterrupt):
+        run_queued()
+    assert len(texts(project)) == 3
+    jobs.release(worker_name(), crashed=True)
+    run_queued()
+    assert "taken back: 5 articles removed" in client.get(url).text
+    assert texts(project) == []
+    post(f"{url}again/")
+    assert (len(texts(project)), Job.objects.get().report["imported"]) == (5, 5)
+
+
+def test_a_taking_back_that_is_cancelled_says_so_and_can_be_finished(client, project, post, monkeypatch):
+    url = post(files={"a.txt": "One", "b.txt": "Two"})
+    monkeypatch.setattr(taking_back, "BATCH", 1)
+    client.post(f"{url}take-back/")
+    assert "Taking it back was cancelled. So far: 0 articles" in client.get(post(f"{url}cancel/")).text
+    assert "taken back: 2 articles removed" in client.get(post(f"{url}take-back/")).text

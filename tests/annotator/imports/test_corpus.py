@@ -1,3 +1,5 @@
+import gzip
+import io
 import shutil
 import tarfile
 from pathlib import Path
@@ -5,11 +7,12 @@ from pathlib import Path
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from annotator.formats.files import DAMAGED
 from annotator.models import Annotation, Article, Edit, Project
 from annotator.services import articles, editing, imports
 from tests import corpus
 from tests.annotator.conftest import at, change, import_paths, label, run_queued
-from tests.annotator.imports.conftest import causes, loose
+from tests.annotator.imports.conftest import causes, loose, texts
 
 
 @pytest.fixture
@@ -74,6 +77,26 @@ def test_an_archive_cut_short_gives_no_half_labelled_gold(project, data, tmp_pat
     (tmp_path / "cut.tar").write_bytes((tmp_path / "cut.tar").read_bytes()[:cut])
     assert import_paths(project, tmp_path / "cut.tar").report["refused"]
     assert not Article.objects.exists()
+
+
+@pytest.mark.parametrize(("name", "damaged"), [("a.tar", b"2.txt"), ("a.tgz", b"Second")])
+def test_an_archive_that_is_damaged_inside_is_left_out_whole(project, upload, name, damaged):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for number, text in enumerate([b"First", b"Second"], 1):
+            header = tarfile.TarInfo(f"{number}.txt")
+            header.size = len(text)
+            tar.addfile(header, io.BytesIO(text))
+    content = gzip.compress(packed.getvalue(), compresslevel=0) if name == "a.tgz" else packed.getvalue()
+    job = upload({name: content.replace(damaged, damaged.upper()), "b.txt": "Sound"})
+    assert (texts(project), causes(job)) == (["Sound"], f"{name}: {DAMAGED}")
+
+
+def test_spans_without_techniques_do_not_say_that_there_is_no_propaganda(project, upload):
+    files = {f"corpus/train-articles/article{id}.txt": f"A vile plan {id}" for id in (1, 2)}
+    job = upload(files | {"corpus/si/article1.task-si.labels": "1\t2\t6\n", "corpus/si/article2.task-si.labels": ""})
+    assert set(Article.objects.values_list("public_id", "status")) == {("1", "new"), ("2", "gold")}
+    assert (job.report["refused"], "spans without techniques" in causes(job)) == (1, True)
 
 
 def test_an_uploaded_folder_becomes_a_reference(client, project, admin, data):

@@ -6,10 +6,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from annotator.formats import writers
-from annotator.models import Annotation, Assignment, Source
+from annotator.models import Annotation, Assignment, Source, User
 from annotator.services import exports, people
 from ml.taxonomy import TAXONOMY
-from tests.annotator.imports.conftest import PLAN, causes, jsonl, labelled, span, texts
+from tests.annotator.imports.conftest import PLAN, causes, jsonl, labelled, span, texts, work_in
 
 AWKWARD = [
     "\r\n",
@@ -113,6 +113,14 @@ def test_what_is_said_about_articles_and_labels_survives(project, upload, format
     upload(exported(project, format, exports.SETTLED), into=copy)
     assert said(copy) == said(project)
     assert said(copy)[2] == [(None, "", False), ("ana", "Or a slogan?", True), ("ben", "", False)]
+
+
+@pytest.mark.parametrize("format", ["jsonl", "ptc", "label-studio"])
+def test_one_side_of_a_dispute_does_not_become_gold_elsewhere(project, upload, format):
+    upload({"a.jsonl": labelled(span("vile", annotator="ana"), span("plan", annotator="ben"))})
+    copy = people.create_project(name="Copy")
+    job = upload(exported(project, format, User.objects.get(imported_as="ana")), into=copy)
+    assert (work_in(copy), job.report["contested"]) == ({"ana (imported)": ["vile"]}, 1)
 
 
 @pytest.mark.parametrize("format", ["csv", "xlsx"])

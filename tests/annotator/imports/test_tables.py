@@ -49,6 +49,8 @@ AS_SAVED = {
     "spread.jsonl": "".join(json.dumps({"text": text}, indent=2) + "\n" for text in BOTH),
     "strings.json": json.dumps(BOTH).encode("utf-16"),
     "feed.json": json.dumps({"status": "ok", "articles": [{"title": "Lies", "content": text} for text in BOTH]}),
+    "a-line-each.json": '{"articles": [\n' + ",\n".join(json.dumps({"text": text}) for text in BOTH) + "\n]}",
+    "with-lists.jsonl": jsonl({"body": BOTH[0], "items": ["Sport"]}, {"body": BOTH[1], "posts": [], "data": {"a": 1}}),
     "joined.jsonl": "".join("\ufeff" + json.dumps({"text": text}) for text in BOTH),
     "download.jsonl.txt": jsonl(*({"text": text} for text in BOTH)),
 }
