@@ -39,7 +39,11 @@ class ArticleFilter(Paged):
     split = serializers.ChoiceField(models.Article.Split.values, required=False)
     archived = Flag(default=False)
     public_id = Text(required=False, max_length=40)
-    q = Text(required=False, max_length=200, help_text="Words in the text or in a file's name.")
+    q = Text(
+        required=False,
+        max_length=200,
+        help_text="All these words, in the text or a file's name; the last may be unfinished. Or an id.",
+    )
     technique = technique_field(required=False, help_text="With such a label among those that you may see.")
 
 

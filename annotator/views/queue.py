@@ -65,7 +65,8 @@ def overview(request: Request, pk: int) -> HttpResponse:
         given=Count("pk", filter=Q(place=Assignment.Place.GIVEN, revision=0)), all=Count("pk")
     )
     by_user = {row["user"]: row | {"open": row["all"] - row["given"]} for row in held}
-    submitted = dict(work.submissions().values_list("user").annotate(Count("pk")))
+    submissions = Assignment.objects.submissions().filter(article__in=project.articles.current())
+    submitted = dict(submissions.values_list("user").annotate(Count("pk")))
     members = project.memberships.active().select_related("user").order_by("user__username")
     skips = work.filter(place=Assignment.Place.SKIPPED, status=Assignment.Status.OPEN).exclude(skip_reason="")
     latest = skips.select_related("user", "article").defer("article__text").order_by("-placed_at")[:SKIPS_LISTED]

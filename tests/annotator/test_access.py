@@ -5,7 +5,8 @@ import re
 import zipfile
 
 import pytest
-from django.db import transaction
+from django.core.management.color import no_style
+from django.db import connection, transaction
 from django.urls import reverse
 
 from annotator import access
@@ -154,6 +155,8 @@ def everything_shown(client, project, user, secrets):
         "work": [(work.pk, prying) for work in secrets],
     }
     shown = {}
+    for statement in connection.ops.sequence_reset_sql(no_style(), [Assignment]):
+        connection.cursor().execute(statement)  # on PostgreSQL, a rollback does not give ids back
     with transaction.atomic():
         client.force_login(user)
         for name in ALLOWED:
