@@ -122,7 +122,7 @@ def secrets(project, annotator, teammate, reviewer, admin):
     practice.set_exercise(article=exercise, chosen=True)
     editing.submit(change(practice.start(article=exercise, user=annotator)))
     practice.start(article=exercise, user=admin)
-    return Assignment.objects.filter(revision__gt=0).exclude(user__in=[teammate, admin])
+    return Assignment.objects.filter(revision__gt=0).exclude(user__in=[teammate, admin]).order_by("pk")
 
 
 def plant(work):

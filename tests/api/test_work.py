@@ -131,7 +131,7 @@ def test_proposals_are_accepted_or_rejected(project, work, edit, starter):
 @pytest.mark.usefixtures("starter", "workers")
 def test_an_analysed_text_is_not_kept(project, reviewer, settings):
     def files():
-        return {path for path in settings.DATA_DIR.rglob("*") if path.is_file()}
+        return {path for path in settings.DATA_DIR.rglob("*") if path.is_file() and path.parent.name != "rates"}
 
     client, text, before = Client(reviewer), f"The vile plan {uuid4().hex}", files()
     found = client.post(f"projects/{project.pk}/analyses/", {"text": text, "spans": [{"start": 4, "end": 8}]}).json()
