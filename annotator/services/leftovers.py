@@ -70,13 +70,13 @@ def snapshots() -> Iterator[Path]:
 
 
 def checkpoints() -> Iterator[Path]:
-    """Those past the limit. The newest stays while any training is unfinished, since it may be that one's."""
+    """Those past the limit. As many of the newest stay as there are unfinished trainings, which may need them."""
     room = space.limit(space.CHECKPOINTS)
-    is_training = Job.objects.unfinished().filter(kind=Job.Kind.TRAIN).exists()
+    trainings = Job.objects.unfinished().filter(kind=Job.Kind.TRAIN).count()
     newest_first = sorted(settings.DATA_DIR.glob("checkpoints/*.safetensors"), key=_written_at, reverse=True)
     for place, path in enumerate(newest_first):
         size = space.size_of(path)
-        if size <= room or (is_training and place == 0) or not _is_older(path, IN_PROGRESS_FOR):
+        if size <= room or place < trainings or not _is_older(path, IN_PROGRESS_FOR):
             room -= size
         else:
             yield path

@@ -75,4 +75,5 @@ def _checkpointed(job: Job, project: Project) -> int | None:
     if snapshot is None or not snapshot.path.exists() or load_recipe(job.title).kind != "fine-tuned":
         return None
     written = (path.stat().st_mtime for path in settings.DATA_DIR.glob("checkpoints/*.safetensors"))
-    return snapshot.pk if max(written, default=0) > snapshot.created_at.timestamp() else None
+    began, ended = snapshot.created_at.timestamp(), (job.finished_at or snapshot.created_at).timestamp()
+    return snapshot.pk if any(began < time <= ended for time in written) else None

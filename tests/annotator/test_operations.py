@@ -1,8 +1,10 @@
 """The operations page: what it says, to whom, and what Retry does for each kind of job."""
 
 import html
+import os
 import re
 import shutil
+import time
 from datetime import timedelta
 
 import pytest
@@ -173,18 +175,19 @@ def labelled(project, article, annotator):
 
 @pytest.mark.usefixtures("labelled")
 @pytest.mark.parametrize(
-    ("recipe", "has_checkpoint", "goes_on"),
-    [("hier-miml", True, True), ("hier-miml", False, False), ("quick", True, False)],
+    ("recipe", "hours_ago", "goes_on"),  # when a checkpoint was written; the job ran from 3 hours ago to 1
+    [("hier-miml", 2, True), ("hier-miml", 4, False), ("hier-miml", 0, False), ("quick", 2, False)],
 )
 def test_a_training_is_retried_on_todays_labels_unless_it_has_a_checkpoint(
-    read, press, project, admin, tmp_path, recipe, has_checkpoint, goes_on
+    read, press, project, admin, tmp_path, recipe, hours_ago, goes_on
 ):
     params = {"snapshot": snapshots.freeze(project).pk}
-    project.snapshots.update(created_at=timezone.now() - timedelta(days=1))
-    earlier, job = (failed(project, "train", title=recipe, params=params) for _ in range(2))
-    if has_checkpoint:
-        (tmp_path / "checkpoints").mkdir()
-        (tmp_path / "checkpoints" / "run.safetensors").touch()
+    project.snapshots.update(created_at=timezone.now() - timedelta(hours=3))
+    ended = timezone.now() - timedelta(hours=1)
+    earlier, job = (failed(project, "train", title=recipe, params=params, finished_at=ended) for _ in range(2))
+    (tmp_path / "checkpoints").mkdir()
+    (checkpoint := tmp_path / "checkpoints" / "run.safetensors").touch()
+    os.utime(checkpoint, (time.time() - 3600 * hours_ago,) * 2)
     assert "later retraining" in press("retry", earlier)
     assert ("from its checkpoint" if goes_on else "today’s labels") in press("retry", job)
     assert "later retraining" in press("retry", job)

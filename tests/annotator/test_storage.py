@@ -190,13 +190,14 @@ def test_a_snapshot_stays_while_a_stored_version_or_the_last_training_has_it(pro
     assert project.versions.get(number=1).snapshot == of_removed
 
 
-def test_checkpoints_keep_their_limit_but_for_that_of_an_unfinished_training(project, data, monkeypatch):
+def test_checkpoints_keep_their_limit_but_for_that_of_an_unfinished_training(project, outsider, data, monkeypatch):
     monkeypatch.setenv(space.CHECKPOINTS, "0.001")
-    paths = [write(data / "checkpoints" / f"{days}.safetensors", 2 * MB, days) for days in (1, 2)]
-    job = project.jobs.create(kind="train")
+    paths = [write(data / "checkpoints" / f"{days}.safetensors", 2 * MB, days) for days in (1, 2, 3)]
+    trainings = [one.jobs.create(kind="train") for one in (project, outsider.memberships.get().project)]
     tidy()
-    assert [path.exists() for path in paths] == [True, False]
-    jobs.cancel(job)
+    assert [path.exists() for path in paths] == [True, True, False]
+    for job in trainings:
+        jobs.cancel(job)
     tidy()
     assert not paths[0].exists()
 
