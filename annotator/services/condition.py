@@ -13,11 +13,12 @@ from django.utils import timezone
 
 from annotator import access
 from annotator.models import Damage, Job, ModelVersion, User, Worker
-from annotator.services import jobs, retention
+from annotator.services import damage, jobs, retention
 from ml import space
 from propaganda_app.celery import QUEUES
 
 LATELY = timedelta(days=1)
+MOST_SILENT = 3  # workers shown for a queue; each container that is replaced leaves one for a day
 SECONDS_BETWEEN_MEASURES = 30
 LITTLE_ROOM = 2 * space.GB  # a fine-tuned model and its snapshot
 
@@ -82,7 +83,7 @@ class Seen:
 
 class Queue(NamedTuple):
     name: str
-    workers: list[Seen]  # the living, or else the one that was seen last
+    workers: list[Seen]
     is_served: bool
 
 
@@ -101,14 +102,22 @@ def queues(user: User) -> list[Queue]:
     for queue in QUEUES:
         names = set(Worker.objects.alive(queue).values_list("name", flat=True))
         living = [alive(worker) for worker in workers if worker.name in names]
-        last = max((one for one in workers if one.queue == queue), key=lambda one: one.heartbeat, default=None)
-        found.append(Queue(queue, living or ([Seen(last, False, [], [])] if last else []), bool(living)))
+        silent = (worker for worker in workers if worker.queue == queue and worker.name not in names)
+        latest = sorted(silent, key=lambda worker: worker.heartbeat, reverse=True)[:MOST_SILENT]
+        found.append(Queue(queue, living + [Seen(worker, False, [], []) for worker in latest], bool(living)))
     return found
 
 
-def damages(user: User) -> QuerySet[Damage]:
+def damages(user: User) -> list[Damage]:
+    """Those that are news, and those that still keep a project from the version that it chose."""
     found = Damage.objects.filter(_led_by(user, "version__project"), version__removed_at=None)
-    return found.select_related("version__project").order_by("-found_at")
+    return [
+        one
+        for one in found.select_related("version__project").order_by("-found_at")
+        if one.found_at > timezone.now() - LATELY
+        or one.version.project is None
+        or damage.passed_over(one.version.project) == one
+    ]
 
 
 class Use(NamedTuple):

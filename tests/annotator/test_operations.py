@@ -83,6 +83,15 @@ def test_it_says_what_is_wrong_and_what_to_do(read, project, monkeypatch):
     assert "is not in use. Its weights are missing." in page
     assert "of the disk is free." in page
 
+    Damage.objects.update(found_at=timezone.now() - timedelta(days=2))
+    assert "is not in use" not in read()
+    project.activations.create(version=project.versions.get())
+    assert "is not in use" in read()
+
+    Worker.objects.create(name="second", queue="suggest", heartbeat=timezone.now())
+    assert "second Alive Starting… None yet Idle Suggest worker suggest-host Silent" in read()
+    assert "No worker serves" not in read()
+
     Sweeper.objects.update(heartbeat=timezone.now() - timedelta(hours=1))
     assert "The sweeper is not running." in read()
     assert "Broker Unknown" in read()
@@ -128,7 +137,7 @@ def test_routine_jobs_and_single_articles_do_not_drown_a_failure(read, project, 
     assert "Suggesting 0 300 1 Too long. Retry" in page
     assert "is failing" not in page
     assert "news" not in page
-    assert "Import: <b>news</b>.csv The server, now Failed It broke." in read(jobs="failed")
+    assert re.search("Import: <b>news</b>.csv The server, .* Failed It broke. Ended 2 hours ago", read(jobs="failed"))
 
 
 def upload(project, user):
