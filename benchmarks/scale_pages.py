@@ -39,8 +39,9 @@ WORDS = {
 
 
 MAY_BE_EMPTY = re.compile(r"no match|rare letters|mine|span.*(rare\b|words|sentence|unused|all f|without|unsure gold)")
-HOLDS = {"": '<table class="articles">', "mistakes": "<h1>Dashboard", "export": "Counted ", "models": "<h1>Models"}
-HOLDS |= dict.fromkeys(REPORTS, "Counted ") | dict.fromkeys(["search", "agreement/spans", "pull/spans"], "<mark>")
+HOLDS = {"": '<table class="articles">', "mistakes": "<h1>Dashboard"}
+HOLDS |= dict.fromkeys([*REPORTS, "export", "models"], "Counted ")
+HOLDS |= dict.fromkeys(["search", "agreement/spans", "pull/spans"], "<mark>")
 
 
 class Case(NamedTuple):
@@ -168,8 +169,8 @@ def measure(url: str, repeats: int, only: str) -> tuple[Results, dict[str, float
         inside.force_login(User.objects.get(username=person))
         chosen = [case for case in cases(project, person) if re.search(only, f"{case.page} {person} {case.about}")]
         counts |= count_reports(client, [case for case in chosen if case.page in ("dashboard", "other pages")])
-        for address in ("/", f"/projects/{project.pk}/search/"):  # a new process has its templates to compile
-            client.get(address)
+        for case in {case.address.partition("?")[0]: case for case in chosen}.values():
+            client.get(case.address)  # a new process has its templates to compile
         for case in chosen:
             results[case.page, person, case.about] = _time(case, client, inside, repeats)
     return results, counts

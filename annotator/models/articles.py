@@ -1,7 +1,9 @@
 from typing import Any, Self
 
+import numpy as np
 from django.db import models
 from django.db.models import Count, Q
+from numpy.typing import NDArray
 
 from annotator.models.people import Project
 from annotator.models.search import ArticleTerms
@@ -20,6 +22,11 @@ class Joined(models.Aggregate):
         return self.as_sql(*arguments, template="STRING_AGG(%(expressions)s::text, ',')")
 
 
+def _ids(rows: models.QuerySet[Any]) -> NDArray[np.int64]:
+    """They come as one value, since 100,000 rows would take longer to fetch than to find."""
+    return np.fromstring(rows.aggregate(ids=Joined("pk"))["ids"] or "", dtype=np.int64, sep=",")
+
+
 class ArticleQuerySet(models.QuerySet["Article"]):
     def current(self) -> Self:
         return self.filter(CURRENT)
@@ -31,11 +38,6 @@ class ArticleQuerySet(models.QuerySet["Article"]):
         """How many current ones have each status."""
         return dict(self.current().values_list("status").annotate(Count("pk")))
 
-    def ids(self) -> list[int]:
-        """In order. They come as one value, since 100,000 rows would take longer to fetch than to find."""
-        joined = self.aggregate(ids=Joined("pk"))["ids"]
-        return sorted(map(int, joined.split(","))) if joined else []
-
     def exercises(self) -> Self:
         chosen = Article.objects.filter(for_practice=True)  # apart, or SQLite would go through all gold articles
         return self.current().filter(pk__in=chosen.values("pk"), status=Article.Status.GOLD)
@@ -44,10 +46,18 @@ class ArticleQuerySet(models.QuerySet["Article"]):
         """Those that the queue can hand out."""
         return self.filter(IN_QUEUE, status__in=UNFINISHED)
 
+    def _found(self, words: str) -> tuple[models.QuerySet[ArticleTerms], Self]:
+        return ArticleTerms.objects.filter(terms__has=wanted_by(words)), self.filter(public_id=words)
+
     def matching(self, words: str) -> Self:
         """Articles with all these words in their text or their files' names, or with this id."""
-        worded = ArticleTerms.objects.filter(terms__has=wanted_by(words))
-        return self.filter(Q(pk__in=worded.values("pk")) | Q(pk__in=self.filter(public_id=words).values("pk")))
+        by_words, by_id = self._found(words)
+        return self.filter(Q(pk__in=by_words.values("pk")) | Q(pk__in=by_id.values("pk")))
+
+    def ids_matching(self, words: str) -> list[int]:
+        """All of them, in order. For a common word, either database takes twice as long to intersect the two."""
+        own, found = np.sort(_ids(self)), np.concatenate([_ids(rows) for rows in self._found(words)])
+        return own[np.isin(own, found)].tolist()  # type: ignore[no-any-return]
 
 
 class Article(models.Model):

@@ -14,13 +14,10 @@ from ml.pull import Pull
 
 def trials(user: User, project: Project, *, person: int | None, withheld: bool | None) -> Listing:
     """Those of the newest articles first, which the project's index of articles can give in order."""
-    found = Trial.objects.filter(assignment__article__project=project, assignment__article__archived=False)
-    found = found.order_by("-assignment__article__pk", "-pk")
-    if person:
-        found = found.filter(assignment__user=person)
-    if withheld is not None:
-        found = found.filter(withheld=withheld)
-    return Listing(found, within(counted_work(user, project), Trial.objects.all()))
+    asked = Q(assignments__trials__withheld__in=[False, True] if withheld is None else [withheld])
+    found = project.articles.current().filter(asked, Q(assignments__user=person) if person else Q())
+    allowed = within(counted_work(user, project), Trial.objects.all())
+    return Listing(found.order_by("-pk", "-assignments__trials"), allowed, "assignments__trials")
 
 
 def report(user: User, project: Project) -> dict[str, Any]:

@@ -26,13 +26,16 @@ def within(work: QuerySet[Assignment], rows: QuerySet[Row]) -> QuerySet[Row]:
     return rows.filter(Exists(work.filter(pk=OuterRef("assignment"))))
 
 
-def people_in(work: QuerySet[Assignment]) -> QuerySet[User]:
+def people_in(project: Project, work: QuerySet[Assignment]) -> QuerySet[User]:
     """Asked person by person, and for each until one piece is found: a join would go through all the work."""
 
     def first(rows: QuerySet[Assignment]) -> IsNull:
         return IsNull(Subquery(rows.values("pk")[:1]), False)
 
-    own = Assignment.objects.filter(first(work.filter(pk=OuterRef("pk"))), user=OuterRef("pk"))
+    # The index alone rules out the work in older and newer projects.
+    lowest, highest = (project.articles.current().order_by(order).values("pk")[:1] for order in ("pk", "-pk"))
+    near = Assignment.objects.filter(user=OuterRef("pk"), article__gte=Subquery(lowest), article__lte=Subquery(highest))
+    own = near.filter(first(work.filter(pk=OuterRef("pk"))))
     return User.objects.filter(first(own.order_by("-status", "-place")))  # in the order of their index
 
 

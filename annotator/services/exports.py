@@ -37,8 +37,10 @@ class Tally(NamedTuple):
     withheld: int  # articles with labels that the reader may not see yet
 
 
-def contributors(visible: QuerySet[Assignment]) -> QuerySet[User]:
-    return people_in(visible.filter(FINISHED, article__archived=False))
+def contributors(visible: QuerySet[Assignment], project: Project | None = None) -> QuerySet[User]:
+    """Given their `project`, it need not go through all of a large one's work."""
+    work = visible.filter(FINISHED, article__archived=False)
+    return people_in(project, work) if project else User.objects.filter(pk__in=work.values("user"))
 
 
 def person_named(work: QuerySet[Assignment], name: str) -> User | None:

@@ -41,7 +41,7 @@ def article_list(request: Request, pk: int) -> HttpResponse:
         found = found.filter(pk__in=unfinished.values("article"))
     if status in Article.Status.values:
         found = found.filter(status=status)
-    in_order = found.matching(words).ids() if words else found.order_by("pk").values_list("pk", flat=True)
+    in_order = found.ids_matching(words) if words else found.order_by("pk").values_list("pk", flat=True)
     page = Paginator(in_order, PAGE_SIZE).get_page(request.GET.get("page"))
     pks = list(page)
     listed = Article.objects.filter(pk__in=pks).defer("text").prefetch_related("sources").order_by("pk")

@@ -18,20 +18,21 @@ def _export(request: Request, pk: int) -> exports.Export:
     visible, whose = access.visible_work(request.user, project), request.GET.get("whose", "")
     if whose in ("", exports.SETTLED, exports.EVERYONE):
         return exports.Export(project, exports.EVERYONE if whose == exports.EVERYONE else exports.SETTLED, visible)
-    person = get_object_or_404(exports.contributors(visible), pk=whose if whose.isdecimal() and len(whose) < 18 else 0)
+    people = exports.contributors(visible, project)
+    person = get_object_or_404(people, pk=whose if whose.isdecimal() and len(whose) < 18 else 0)
     return exports.Export(project, person, visible)
 
 
 @never_cache
 def export_page(request: Request, pk: int) -> HttpResponse:
     export = _export(request, pk)
-    whose = getattr(export.whose, "pk", export.whose)
+    whose, visible = getattr(export.whose, "pk", export.whose), access.visible_work(request.user, export.project)
     context = {
         "project": export.project,
         "counted": reports.get("export", user=request.user, project=export.project, whose=whose),
         "export": export,
         "whose": whose,
-        "people": sorted(exports.contributors(access.visible_work(request.user, export.project)), key=str),
+        "people": sorted(exports.contributors(visible, export.project), key=str),
         "formats": FORMATS,
         "configuration": label_studio.configuration(),
     }

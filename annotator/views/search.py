@@ -35,7 +35,7 @@ def search(request: Request, pk: int) -> HttpResponse:
         "techniques": sorted(TAXONOMY.techniques.values(), key=lambda technique: technique.name),
         "exits": TAXONOMY.exits.values(),
         "sees_all": access.sees_all_labels(request.user, project),
-        "people": people_in(worked).order_by("imported_as", "username"),
+        "people": people_in(project, worked).order_by("imported_as", "username"),
         **page_of(request, Annotation, first_ids(spans.search(request.user, project, **asked))),
     }
     return render(request, "dashboard/results.html" if is_partial(request) else "dashboard/search.html", context)

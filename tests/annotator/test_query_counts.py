@@ -9,8 +9,8 @@ from tests.annotator.conftest import run_queued
 from tests.annotator.simulation import add_article, add_work, simulate
 
 EVERYONES = ["", "?q=word", "search/?q=word&decision=Doubt"]
-COUNTED = ["dashboard/", "agreement/", "pull/", "findings/", "export/"]
-ADMINS = [*COUNTED, "agreement/spans/?all=1", "pull/spans/", "mistakes/", "queue/", "models/"]
+COUNTED = ["dashboard/", "agreement/", "pull/", "findings/", "export/", "models/"]
+ADMINS = [*COUNTED, "agreement/spans/?all=1", "pull/spans/", "mistakes/", "queue/"]
 
 
 @pytest.fixture

@@ -102,6 +102,7 @@ def test_what_is_typed_is_text_in_any_case_and_script(project, annotator):
     expected = {words: [TEXTS[name] for name in names] for words, names in FINDS.items()}
     in_articles = {words: project.articles.matching(words).order_by("pk") for words in FINDS}
     assert {words: [article.text for article in found] for words, found in in_articles.items()} == expected
+    assert all(project.articles.ids_matching(words) == [a.pk for a in found] for words, found in in_articles.items())
     texts = dict(Annotation.objects.values_list("pk", "assignment__article__text"))
     in_spans = {words: spans.search(annotator, project, words=words).first(9) for words in FINDS}
     assert {words: [texts[pk] for pk in reversed(found)] for words, found in in_spans.items()} == expected
