@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from annotator.models.people import Project
 from annotator.models.search import ArticleTerms
 from ml.terms import wanted_by
+from ml.text import storable
 
 CURRENT = Q(archived=False)
 IN_QUEUE = Q(archived=False, vacant=True)
@@ -47,6 +48,7 @@ class ArticleQuerySet(models.QuerySet["Article"]):
         return self.filter(IN_QUEUE, status__in=UNFINISHED)
 
     def _found(self, words: str) -> tuple[models.QuerySet[ArticleTerms], Self]:
+        words = storable(words)
         return ArticleTerms.objects.filter(terms__has=wanted_by(words)), self.filter(public_id=words)
 
     def matching(self, words: str) -> Self:

@@ -26,17 +26,18 @@ def within(work: QuerySet[Assignment], rows: QuerySet[Row]) -> QuerySet[Row]:
     return rows.filter(Exists(work.filter(pk=OuterRef("assignment"))))
 
 
+def any_of(rows: QuerySet[Assignment]) -> IsNull:
+    """As `Exists`, but always asked row by row: no planner can turn it into a join."""
+    return IsNull(Subquery(rows.values("pk")[:1]), False)
+
+
 def people_in(project: Project, work: QuerySet[Assignment]) -> QuerySet[User]:
     """Asked person by person, and for each until one piece is found: a join would go through all the work."""
-
-    def first(rows: QuerySet[Assignment]) -> IsNull:
-        return IsNull(Subquery(rows.values("pk")[:1]), False)
-
     # The index alone rules out the work in older and newer projects.
     lowest, highest = (project.articles.current().order_by(order).values("pk")[:1] for order in ("pk", "-pk"))
     near = Assignment.objects.filter(user=OuterRef("pk"), article__gte=Subquery(lowest), article__lte=Subquery(highest))
-    own = near.filter(first(work.filter(pk=OuterRef("pk"))))
-    return User.objects.filter(first(own.order_by("-status", "-place")))  # in the order of their index
+    own = near.filter(any_of(work.filter(pk=OuterRef("pk"))))
+    return User.objects.filter(any_of(own.order_by("-status", "-place")))  # in the order of their index
 
 
 def batches(pks: Iterable[int]) -> Iterator[list[int]]:

@@ -8,13 +8,14 @@ from functools import cached_property
 from typing import Any, Final, Literal, NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models.lookups import IsNull
 from django.template.defaultfilters import pluralize
 from django.utils.text import slugify
 
 from annotator import access
 from annotator.formats.writers.records import Outgoing
 from annotator.models import Annotation, Article, Assignment, Project, Source, User
-from annotator.reports.scope import people_in
+from annotator.reports.scope import any_of, people_in
 from annotator.services import locks
 from annotator.services.outgoing import Reader
 from ml.errors import Refusal
@@ -58,9 +59,9 @@ def find_whose(visible: QuerySet[Assignment], name: str) -> User:
     raise Refusal(f"“{name[:150]}” has submitted nothing here. There are labels by: {names}.")
 
 
-def _among(assignments: QuerySet[Assignment]) -> Exists:
-    """Row by row. Given the conditions as a join, SQLite goes through the whole project for each batch."""
-    return Exists(assignments.filter(pk=OuterRef("pk")))
+def _among(assignments: QuerySet[Assignment]) -> IsNull:
+    """Given the conditions as a join, either database may go through the whole project for each batch."""
+    return any_of(assignments.filter(pk=OuterRef("pk")))
 
 
 class Export:
