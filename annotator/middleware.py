@@ -19,6 +19,16 @@ def content_security_policy(view: Callable[[HttpRequest], HttpResponse]) -> Call
     return middleware
 
 
+def read_as_utf8(view: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """Whatever charset a request names. Some decode to lone surrogates, which no database takes."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        request.encoding = "utf-8"
+        return view(request)
+
+    return middleware
+
+
 class SignInRequired(LoginRequiredMiddleware):
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
         """A request for part of a page must not get the sign-in page swapped in."""

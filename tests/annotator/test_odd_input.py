@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.db.models import CharField
 from django.db.models.functions import Length
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from annotator.models import Annotation, Article, Edit, Invitation, Job, Project, User
 from annotator.services import people, queue
@@ -69,6 +70,15 @@ def test_no_form_or_header_breaks_a_page(client, project, article, annotator, ad
                     broken.append((request, name, value[:3], response.status_code))
                 transaction.set_rollback(True)
     assert broken == []
+
+
+def test_no_charset_makes_a_lone_surrogate(client, admin):
+    name = "\ud800".encode("utf-7").decode()
+    client.force_login(admin)
+    client.generic(
+        "POST", "/tokens/", encode_multipart(BOUNDARY, {"name": name}), f"{MULTIPART_CONTENT}; charset=utf-7"
+    )
+    assert admin.tokens.get().name == name
 
 
 def test_odd_names_and_values_in_an_upload_are_stored(client, project, admin):
