@@ -210,7 +210,7 @@ class Builder:
             self._gold(pk, labels, is_imported=stage == "imported")
 
     def _technique(self) -> str:
-        return self.draw.choices(TECHNIQUES, FREQUENCIES)[0]
+        return str(self.draw.choices(TECHNIQUES, FREQUENCIES)[0])
 
     def _labels(self, text: scale_texts.Text, count: int, kept: list[Label] | None = None) -> list[Label]:
         """About eight words each, as in PTC."""
@@ -243,7 +243,7 @@ class Builder:
         self.rows.add(Edit, assignment_id=work, **about, created_at=self.now)
 
     def _annotation(self, work: int, label: Label, user: int | None, revision: int, **fields: Any) -> None:
-        usual = {
+        usual: dict[str, Any] = {
             "kind": "label",
             "answers": [],
             "suggestion_id": None,
@@ -303,8 +303,7 @@ def build(count: int, seconds: float = math.inf) -> bool:
         sys.exit(f"Give a multiple of {COPIES} articles, from {BATCH * COPIES}.")
     deadline = time.monotonic() + seconds
     call_command(migrate.Command(), verbosity=0)  # Django's own, which makes no backup first
-    if (present := people.default_project().articles.count()) == count:
-        return True
+    present = people.default_project().articles.count()
     if present != Source.objects.filter(name__startswith="news-").count() or present > count:
         sys.exit("This database holds other articles. Set PROPAGANDA_DATA or DATABASE_URL to an empty one.")
     builder = Builder(count // COPIES)
@@ -312,9 +311,11 @@ def build(count: int, seconds: float = math.inf) -> bool:
         if time.monotonic() > deadline:
             return False
         builder.add_batch(first)
-    if connection.vendor == "postgresql":
+    if connection.vendor == "postgresql":  # what autovacuum would do in the next minutes
         with connection.cursor() as cursor:
-            cursor.execute("VACUUM ANALYZE")  # what autovacuum would do in the next minutes
+            cursor.execute("SELECT relname FROM pg_stat_user_tables WHERE n_ins_since_vacuum > 1000")
+            for (table,) in cursor.fetchall():
+                cursor.execute(f"VACUUM ANALYZE {connection.ops.quote_name(table)}")
     return True
 
 
