@@ -1,5 +1,7 @@
+import json
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from ml import ptc
@@ -14,3 +16,14 @@ def folder() -> Path:
 
 def split(name: str) -> list[Document]:
     return ptc.read_split(folder(), name)
+
+
+def as_json(document: Document) -> str:
+    """A line of JSONL for an import. The text comes last. One without labels is yet to be labelled."""
+    spans = {"spans": [label._asdict() for label in document.labels]} if document.labels else {}
+    return json.dumps(spans | {"text": document.text})
+
+
+def write(path: Path, documents: Iterable[Document]) -> Path:
+    path.write_text("".join(as_json(document) + "\n" for document in documents))
+    return path

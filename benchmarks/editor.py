@@ -1,15 +1,12 @@
 """How fast the editor opens an article and draws a new span, in Chromium against `serve`."""
 
-import argparse
-import json
 import random
-import tempfile
-from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
 from benchmarks import corpus
-from benchmarks.harness import Server, drag, launch_chromium, spread_of, units
+from benchmarks.harness import Server, drag, spread_of, units
+from benchmarks.setting_up import admins_page, with_model
 from ml.documents import Document, Label
 from ml.passages import WORD
 from ml.taxonomy import TAXONOMY
@@ -80,30 +77,16 @@ def marking(page: Page, document: Document) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="the folder of a trained model")
-    args = parser.parse_args()
-    dev = [document for document in corpus.split("dev") if document.labels]
-    documents = [*dev[:USUAL], large(dev)]
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        server, file = Server(Path(scratch, "data")), Path(scratch, "articles.jsonl")
-        records = ({"text": d.text, "spans": [label._asdict() for label in d.labels]} for d in documents)
-        file.write_text("".join(json.dumps(record) + "\n" for record in records))
-        server.command("import_articles", file)
-        server.command("install_model", args.model, "--activate")
-        server.start()
-        try:
-            page = launch_chromium(playwright).new_page(viewport={"width": 1280, "height": 720})
-            page.set_default_timeout(60_000)
-            page.add_init_script(STOPWATCH)
-            server.create_admin(page)
+    with with_model(__doc__) as server:
+        dev = [document for document in corpus.split("dev") if document.labels]
+        documents = [*dev[:USUAL], large(dev)]
+        server.command("import_articles", corpus.write(server.folder.parent / "articles.jsonl", documents))
+        with admins_page(server, STOPWATCH, width=1280, height=720) as page:
             print("opening a PTC article:", spread_of([opening(page, server, n + 1) for n in range(USUAL)]))
             print("drawing a new span in the last:", spread_of(marking(page, documents[USUAL - 1])), flush=True)
             times = [opening(page, server, USUAL + 1) for _ in range(LARGE_OPENINGS)]
             print(f"opening {CHARACTERS:,} characters with {SPANS:,} spans:", spread_of(times))
             print("drawing a new span in it:", spread_of(marking(page, documents[USUAL])))
-        finally:
-            server.stop()
 
 
 if __name__ == "__main__":

@@ -1,16 +1,15 @@
 """What an annotator waits for, in Chromium against `serve`: PTC dev's gold spans are marked with the mouse."""
 
-import argparse
 import re
 import shutil
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
 from benchmarks import corpus
-from benchmarks.harness import Server, drag, launch_chromium, spread_of, units
+from benchmarks.harness import Server, drag, spread_of, units
+from benchmarks.setting_up import admins_page, with_model
 from ml.documents import Document
 
 WARM_ARTICLES, COLD_ARTICLES = 20, 12
@@ -62,23 +61,12 @@ def measure(page: Page, server: Server) -> dict[str, list[float]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="the folder of a trained model")
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        server = Server(Path(scratch, "data"))
-        server.command("install_model", args.model, "--activate")
+    with with_model(__doc__) as server:
         server.command("import_articles", corpus.folder() / "dev-articles")
-        server.start()
-        try:
-            page = launch_chromium(playwright).new_page(viewport={"width": 1440, "height": 900})
-            page.set_default_timeout(60_000)
-            page.add_init_script(STOPWATCH)
-            server.create_admin(page)
+        archive = shutil.make_archive(str(server.folder.parent / "ptc"), "gztar", corpus.folder())
+        with admins_page(server, STOPWATCH, width=1440, height=900) as page:
             page.goto(f"{server.url}/projects/1/add/")
-            page.locator("#upload-corpus [multiple]").set_input_files(
-                shutil.make_archive(scratch + "/ptc", "gztar", corpus.folder())
-            )
+            page.locator("#upload-corpus [multiple]").set_input_files(archive)
             page.get_by_role("link", name="Retrain with it").wait_for()
             for name, times in measure(page, server).items():
                 print(f"{name}: {spread_of(times)}")
@@ -86,8 +74,6 @@ def main() -> None:
                 page.request.get(f"{server.url}/projects/2/{path}")
             peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]
             print(f"web process: {int(peak) * 1024 / 1e6:.0f} MB at its peak")
-        finally:
-            server.stop()
 
 
 if __name__ == "__main__":

@@ -1,16 +1,14 @@
 """Micro-F1 on PTC dev of the suggestions that a real worker gives with a model."""
 
-import argparse
 import os
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import django
 
 from benchmarks import corpus
 from benchmarks.accuracy import Case, describe
-from benchmarks.harness import Server, wait_for
+from benchmarks.harness import wait_for
+from benchmarks.setting_up import with_model
 from ml.documents import Document, Span
 
 
@@ -31,20 +29,12 @@ def suggestions_for(document: Document) -> list[Case]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="the folder of a trained model")
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        server = Server(Path(scratch, "data"))
+    with with_model(__doc__) as server:
         server.command("import_articles", corpus.folder() / "dev-articles")
-        server.command("install_model", args.model, "--activate")
         os.environ.update(PROPAGANDA_DATA=str(server.folder), DJANGO_SETTINGS_MODULE="propaganda_app.settings")
         django.setup()
-        server.start()
-        try:
+        with server:
             describe("through the worker, on dev", [suggestions_for(d) for d in corpus.split("dev") if d.labels])
-        finally:
-            server.stop()
 
 
 if __name__ == "__main__":

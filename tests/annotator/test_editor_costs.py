@@ -1,0 +1,51 @@
+"""The queries behind the editor's commonest requests. On a small machine they decide how many people can work."""
+
+import re
+from uuid import uuid4
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from annotator.models import Worker
+from annotator.services import articles, editing, imports, proposals, suggestions, versions
+from ml.documents import Span
+from ml.proposals import Proposal
+from ml.taxonomy import TAXONOMY
+from propaganda_app.celery import SUGGEST
+from tests.annotator.conftest import change
+
+EVEN = dict.fromkeys(TAXONOMY.techniques, 1 / len(TAXONOMY.techniques))
+BOOKKEEPING = re.compile("BEGIN|COMMIT|SAVEPOINT|RELEASE|SET LOCAL")  # and PostgreSQL's locks
+
+
+@pytest.mark.parametrize("earlier", [1, 20])
+def test_their_number_does_not_grow(client, project, annotator, teammate, starter, monkeypatch, earlier):
+    monkeypatch.setattr("annotator.services.withholding.Rules.until_decided", lambda *_: "")  # whatever the lot
+    Worker.objects.create(name="worker", queue=SUGGEST, heartbeat=timezone.now())
+    versions.activate(project=project, version=starter, user=None)
+    article = imports.add_pasted(project=project, user=annotator, text="vile " * 50, metadata={})[0]
+    work, words = articles.own_assignment(article=article, user=annotator), [Span(5 * n, 5 * n + 4) for n in range(50)]
+    proposals.store_scan(article, starter, [Proposal(span, 0.9, EVEN) for span in words[-earlier:]])
+    for span in words[1 : 1 + earlier]:
+        editing.label_span(change(work), span=span, quote="vile", decision="Doubt")
+    client.force_login(annotator)
+    counts, place = {}, {"start": 0, "end": 4, "quote": "vile"}
+
+    def count(name, send, address, **fields):
+        with CaptureQueriesContext(connection) as queries:
+            response = send(f"/work/{work.pk}/{address}/", place | fields | {"request_id": uuid4()})
+        assert response.status_code == 200
+        counts[name] = sum(not BOOKKEEPING.match(query["sql"]) for query in queries)
+        return response.json()
+
+    marked = count("mark", client.post, "edit", action="mark")
+    known = {"revision": earlier + 1, "stamp": re.search(r'data-stamp="(\w+)"', marked["panel"])[1]}
+    count("first poll", client.get, "panel", **known)
+    assert count("further poll", client.get, "panel", **known) == {"isUnchanged": True}
+    suggestions.store_prediction(work, starter, words[: 1 + earlier], [EVEN] * (1 + earlier))
+    shown = re.search(r"suggestion=(\d+)", count("last poll", client.get, "panel", **known)["panel"])[1]
+    count("label", client.post, "edit", action="label", decision="Doubt", suggestion=shown)
+    assert work.trials.count() == 1
+    assert counts == {"mark": 19, "first poll": 10, "further poll": 9, "last poll": 12, "label": 25}
