@@ -203,21 +203,33 @@ class Editor:
         found = re.search(r'data-post="([^"]*)" data-key="Enter"', self.panel)
         return dict(parse_qsl(html.unescape(found[1]))) if found else {}
 
-    def poll(self) -> None:
+    def poll(self, until: float) -> None:
         """Ask again for the panel that is shown."""
         here = re.search(r'data-query="([^"]*)"', self.panel)
         revision = "" if self.state["offer"]["isComing"] else self.state["revision"]
-        known = urlencode({"stamp": _find(r'data-stamp="(\w+)"', self.panel), "revision": revision})
+        known = urlencode({"poll": _find(r'data-stamp="(\w+)"', self.panel), "revision": revision})
         address = f"/work/{self.work}/panel/?{html.unescape(here[1]) if here else ''}&{known}"
-        self._receive(self.client.request("GET", address, partial=True))
+        if response := self._ask(address, until):
+            self._receive(response)
+
+    def _ask(self, address: str, until: float) -> requests.Response | None:
+        """A page's next action does not wait for a poll, so one that is still out at `until` is given up."""
+        left = until - time.monotonic()
+        try:
+            return self.client.request("GET", address, partial=True, timeout=min(max(left, 0.001), PATIENCE))
+        except requests.RequestException as error:
+            if error.response is not None or time.monotonic() < until:
+                raise
+        return None
 
     def keep_fresh(self, until: float) -> Iterator[None]:
         """Poll at the page's pace, up to a time on the monotonic clock. It yields after each answer."""
-        pauses = _pauses(0.03, 1.25, 1.5)
+        pauses = _pauses(0.04, 1.3, 1.5)
         while self.is_stale and time.monotonic() < until:
-            self.poll()
+            asked_at = time.monotonic()
+            self.poll(until)
             yield
-            _sleep(max(next(pauses), 0 if self.is_waiting else 0.4), until)
+            _sleep(max(next(pauses), 0 if self.is_waiting else 0.4) - (time.monotonic() - asked_at), until)
 
     def wait_for_suggestion(self, seconds: float = 120) -> str | None:
         """None if it has not come in time, or is withheld."""
@@ -228,9 +240,9 @@ class Editor:
 
     def fill_precedents(self, until: float) -> None:
         """As static/js/editor/panel.js does, once the suggestion has come."""
-        place, pauses = re.search(r'data-precedents="([^"]*)"', self.panel), _pauses(0.06, 1.4, 3)
+        place, pauses = re.search(r'data-precedents="([^"]*)"', self.panel), _pauses(0.1, 1.6, 3)
         while place and self.has_precedents and not self.is_waiting and time.monotonic() < until:
-            address = f"/work/{self.work}/precedents/?{html.unescape(place[1])}"
-            if not self.client.request("GET", address, partial=True).json()["isComing"]:
+            address = f"/work/{self.work}/precedents/?{html.unescape(place[1])}&poll"
+            if (response := self._ask(address, until)) and not response.json().get("isComing", True):
                 return
             _sleep(next(pauses), until)

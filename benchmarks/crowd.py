@@ -44,7 +44,9 @@ class Annotator:
         self.expected: dict[int, Spans] = {}  # by assignment
         self.error = ""
         self._open(client.next_article())
-        del self.to_mark[self.draw.randint(0, len(self.to_mark)) :]  # as if part-way, so that some submit soon
+        # As if part-way, so that people submit as often from the start as they do later on.
+        lengths = [len(document.spans) for document in documents.values()]
+        del self.to_mark[self.draw.randint(1, self.draw.choices(lengths, weights=lengths)[0]) :]
 
     def _open(self, editor: Editor | None) -> None:
         if editor is None:

@@ -42,6 +42,8 @@ def whole_characters(text: str, span: Span) -> Span:
     """The span, grown so that neither edge splits a visible character."""
 
     def around(at: int) -> Span:
+        if (near := text[max(at - 1, 0) : at + 2]).isascii() and "\r" not in near:
+            return Span(at, at + 1)
         reach = max(at - LINE_REACH, 0)
         anchor = max(text.rfind(" ", reach, at + 1), reach)  # a space begins a visible character
         return next(Span(*found.span()) for found in VISIBLE.finditer(text, anchor) if found.end() > at)

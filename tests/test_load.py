@@ -1,5 +1,7 @@
 """The load benchmark's crowd against a real web process, with no timing."""
 
+import pytest
+
 from benchmarks import crowd
 from benchmarks.client import Client
 from benchmarks.harness import Part, Server
@@ -8,6 +10,7 @@ from ml.documents import Document, Label
 PEOPLE, ROUNDS, PACE = 4, 16, 0.01
 
 
+@pytest.mark.slow
 def test_people_who_save_at_once_lose_nothing_and_a_loss_would_be_seen(tmp_path):
     labels = Label(0, 4, "Doubt"), Label(5, 9, "Slogans")
     documents = {text: Document("", text, labels) for text in (f"Vile plan {n}" for n in range(PEOPLE * 6))}

@@ -1,4 +1,4 @@
-"""Queries that every save and poll makes. Django takes five times as long to write one's SQL as to run it."""
+"""Queries that every save and poll makes. Django takes several times as long to write one's SQL as to run it."""
 
 from collections.abc import Callable
 from copy import copy
@@ -31,7 +31,7 @@ def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
     """
 
     @cache
-    def compiled(count: int) -> tuple[QuerySet[Any, Row], Any, str, Any]:
+    def compiled(count: int, vendor: str) -> tuple[QuerySet[Any, Row], Any, str, Any]:
         queryset = build(*map(_Argument, range(count)))  # type: ignore[call-arg, arg-type]
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
@@ -41,9 +41,10 @@ def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
 
     @wraps(build)
     def fetch(*arguments: Any) -> list[Row]:
-        template, compiler, sql, parameters = compiled(len(arguments))
+        connection = connections[DEFAULT_DB_ALIAS]  # this thread's
+        template, compiler, sql, parameters = compiled(len(arguments), connection.vendor)
         compiler = copy(compiler)
-        compiler.connection = connections[DEFAULT_DB_ALIAS]  # this thread's
+        compiler.connection = connection
         values = [_adapt(arguments[p.position], compiler) if isinstance(p, _Argument) else p for p in parameters]
         compiler.as_sql = lambda: (sql, values)
         queryset = template.all()

@@ -1,29 +1,55 @@
 """Writing many rows without keeping other people waiting."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from datetime import timedelta
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
+from django.utils import timezone
+
+from annotator.models import Edit
+
+Item = TypeVar("Item")
 
 # A writer that waits for SQLite's one lock tries again after 1 to 25 ms at first, then after 50 and 100.
 SECONDS_BETWEEN_TURNS = 0.03
 FIRST_COUNT = 200  # rows
+SECONDS_FOR_PEOPLE = 0.08  # the same, while they are at work
+AT_WORK = timedelta(seconds=30)  # after a save
+NEWEST_EDITS = 500  # among which to look for one from the editor
+PARTS = 6
 
 
 class Turns:
-    """Transactions in a row, with a gap in which someone else's save gets the lock."""
+    """Transactions in a row, with a gap in which someone else's save gets SQLite's lock."""
 
-    _ended = 0.0
+    _next = 0.0  # on the monotonic clock
+    _watched_until = 0.0
+
+    def _are_people_saving(self) -> bool:
+        if connection.vendor != "sqlite":
+            return False
+        newest = Edit.objects.order_by("-pk").values("pk")[:NEWEST_EDITS]
+        if Edit.objects.filter(pk__in=newest, created_at__gt=timezone.now() - AT_WORK).exclude(tab="").exists():
+            self._watched_until = time.monotonic() + AT_WORK.total_seconds()
+        return time.monotonic() < self._watched_until
+
+    def parts(self, batch: list[Item]) -> list[list[Item]]:
+        """A turn for each. Small ones cost more in all, so they are only for while people work in the editor."""
+        size = math.ceil(len(batch) / PARTS) if batch and self._are_people_saving() else len(batch)
+        return [batch[start : start + size] for start in range(0, len(batch), size or 1)]
 
     @contextmanager
     def take(self) -> Iterator[None]:
         if connection.vendor == "sqlite":
-            time.sleep(max(self._ended + SECONDS_BETWEEN_TURNS - time.monotonic(), 0))
+            time.sleep(max(self._next - time.monotonic(), 0))
         with transaction.atomic():
             yield
-        self._ended = time.monotonic()
+        is_watched = time.monotonic() < self._watched_until
+        self._next = time.monotonic() + (SECONDS_FOR_PEOPLE if is_watched else SECONDS_BETWEEN_TURNS)
 
 
 class Growth:

@@ -134,9 +134,10 @@ def run_import(job: Job, progress: Progress) -> None:
             for name in {one.name for arrivals in sound for one in arrivals if not dates.settle(one)}:
                 report.note(Note(f"{name}: {UNCLEAR_DATES}."))
             read = search_index.read_ahead(arrivals[0].text for arrivals in sound)  # outside the write lock
-            with turns.take():
-                intake.store(sound, read)
-                jobs.record(job, report=vars(report))
+            for part in turns.parts(sound):
+                with turns.take():
+                    intake.store(part, read)
+                    jobs.record(job, report=vars(report))
             done += len(batch)
     jobs.record(job, report=vars(report))
     shutil.rmtree(_scratch(job), ignore_errors=True)

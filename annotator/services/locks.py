@@ -13,6 +13,7 @@ it needs first, in this order, and so no two can deadlock:
 A single statement on a single row, outside a transaction, needs none.
 """
 
+import threading
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -30,9 +31,23 @@ class Gone(Http404):
     """It was deleted after it had been loaded."""
 
 
+_in_line = threading.Lock()
+
+
+@contextmanager
+def _taking_turns() -> Iterator[None]:
+    """Writers that wait for SQLite sleep ever longer, and the last to come is the first in. This wakes the next."""
+    is_first = connection.vendor == "sqlite" and not connection.in_atomic_block and _in_line.acquire(timeout=5)
+    try:
+        yield
+    finally:
+        if is_first:
+            _in_line.release()
+
+
 @contextmanager
 def _holding(statements: str, *values: object) -> Iterator[None]:
-    with transaction.atomic():
+    with _taking_turns(), transaction.atomic():
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
                 cursor.execute(_WATCHDOG + statements, values)

@@ -7,8 +7,9 @@ the ids of the nearest in its report.
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import timedelta
+from typing import NamedTuple
 
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import Exists, OuterRef, QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from annotator.models import Annotation, Article, Assignment, Embedding, Job, Project
@@ -23,6 +24,12 @@ MOST_COMPARED = 10_000  # the newest labels of a project
 SHOWN = 2  # for each answer
 KEPT = 8  # for each technique, so that some are left when a person may not see the nearest
 INDEX_EVERY = timedelta(seconds=30)
+
+
+class Encoded(NamedTuple):
+    pk: int
+    technique: str
+    article: int
 
 
 def _settled(project: int) -> QuerySet[Article]:
@@ -50,10 +57,16 @@ def store_vectors(work: Assignment, vectors: Mapping[int, bytes], encoder: str) 
         )
 
 
-def compared_with(article: Article, encoder: str) -> list[tuple[int, str, bytes | memoryview]]:
-    """Id, technique and vector."""
-    others = candidates(article.project).exclude(assignment__article=article).filter(embedding__encoder=encoder)
-    return list(others.values_list("pk", "technique", "embedding__vector")[:MOST_COMPARED])
+def _standing(project: int) -> QuerySet[Annotation]:
+    """The candidates, for a query that begins with a few labels and need not gather all settled articles."""
+    return Annotation.objects.live().labels().filter(Exists(_settled(project).filter(settled=OuterRef("assignment"))))
+
+
+def encoded(project: int, encoder: str) -> dict[Encoded, bytes | memoryview]:
+    """The newest candidates' vectors."""
+    found = Embedding.objects.filter(Exists(_standing(project).filter(pk=OuterRef("pk"))), encoder=encoder)
+    rows = found.order_by("-pk").values_list("vector", "pk", "annotation__technique", "annotation__assignment__article")
+    return {Encoded(*label): vector for vector, *label in rows[:MOST_COMPARED]}
 
 
 def keep_indexed(project: Project) -> None:
@@ -98,9 +111,8 @@ def by_answer(
 ) -> list[tuple[Answer, list[Annotation]]]:
     """Of the `nearest`, those that still stand and are not in `hidden` articles."""
     order = {pk: rank for rank, pk in enumerate(nearest)}
-    rows = candidates(project).filter(pk__in=order).exclude(assignment__article__in=hidden)
-    rows = rows.filter(technique__in=TAXONOMY.below(question.id))
-    ranked = sorted(rows, key=lambda row: order[row.pk])
+    rows = _standing(project.pk).filter(~Exists(hidden.filter(settled=OuterRef("assignment"))), pk__in=order)
+    ranked = sorted(rows.only("assignment", "start", "end", "technique"), key=lambda row: order[row.pk])
     sides = [
         (answer, [row for row in ranked if row.technique in TAXONOMY.below(answer.to)][:SHOWN])
         for answer in question.answers

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.db.models import QuerySet
@@ -42,6 +42,7 @@ class Waiting:
     message: str
     is_trouble: bool = False
     is_final: bool = False  # asking again will not change it
+    job: int | None = field(default=None, repr=False)  # that it waits for; no part of what is shown
 
 
 @prepared
@@ -88,6 +89,15 @@ def _latest_job(kind: str, subject: int, title: str) -> QuerySet[Job]:
 
 def latest_job(kind: Job.Kind, subject: int, title: str = "") -> Job | None:
     return first(_latest_job(kind, subject, title))
+
+
+@prepared
+def _unfinished(job: int) -> QuerySet[Job, int]:
+    return Job.objects.filter(pk=job).unfinished().values_list("pk", flat=True)
+
+
+def has_ended(job: int) -> bool:
+    return not _unfinished(job)
 
 
 def has_worker(queue: str) -> bool:
@@ -165,7 +175,7 @@ def suggest(rules: Rules, span: Span, spans: Sequence[Span], *, ask: bool = True
     prediction = find_prediction(assignment, version, spans) if version else None
     if prediction is None or not (techniques := _predicted(prediction, span)):
         waiting = obstacle(version) or (_waiting_for(_request(assignment)) if ask else Waiting(READING))
-        return Waiting(held) if held else waiting
+        return Waiting(held, job=waiting.job) if held else waiting
     return Waiting(held, is_final=True) if held else _shown(assignment, prediction, span, techniques)
 
 
@@ -217,7 +227,7 @@ def _waiting_for(job: Job) -> Waiting:
         return Waiting(f"The model failed. {job.error}", is_trouble=True)
     if job.state == Job.State.QUEUED and job.created_at < timezone.now() - HELD_UP_AFTER:
         return Waiting("Suggestions are held up.", is_trouble=True)
-    return Waiting(f"{job.stage}…" if job.stage else READING)
+    return Waiting(f"{job.stage}…" if job.stage else READING, job=job.pk)
 
 
 def look_ahead(rules: Rules, following: Article | None) -> None:

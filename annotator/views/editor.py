@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from annotator import access
+from annotator.crowding import hold_poll, unchanged
 from annotator.models import Role
 from annotator.services import articles, editing, precedents, proposals, reviews, suggestions
 from annotator.services.changes import Change, Conflict, View
@@ -60,12 +61,15 @@ def editor(request: Request, pk: int) -> HttpResponse:
 
 @never_cache
 def panel(request: Request, pk: int) -> HttpResponse:
-    """With the spans too, unless the page has this `revision`. A page that waits sends the `stamp` of its panel."""
+    """With the spans too, unless the page has this `revision`. A `poll` names the stamp of the panel it has."""
     assignment = access.get_assignment(request.user, pk)
     is_current = request.GET.get("revision") == str(assignment.revision)
     screen = Screen(request, assignment, read_state(request.GET))
-    if request.GET.get("stamp") == screen.stamp and (is_current or screen.offer.is_coming):
-        return JsonResponse({"isUnchanged": True})
+    if request.GET.get("poll") == screen.stamp and (is_current or screen.offer.is_coming):
+        if isinstance(screen.advice, suggestions.Waiting) and (job := screen.advice.job):
+            # The suggestion is left for the next request: by now the person may have moved on, and never see it.
+            hold_poll(lambda: suggestions.has_ended(job))
+        return unchanged()
     return JsonResponse(screen.update(whole=not is_current))
 
 

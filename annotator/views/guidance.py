@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 
 from annotator import access
+from annotator.crowding import hold_poll
 from annotator.services import precedents, suggestions
 from annotator.templatetags.editing import outline
 from annotator.views.editor_forms import read_state, span_in
@@ -26,6 +27,9 @@ def precedents_for(request: Request, pk: int) -> HttpResponse:
     if not (is_asked and precedents.are_possible(work) and suggestions.has_worker(SUGGEST)):
         return JsonResponse({"html": "", "isComing": False})
     job = precedents.search(article, span)
+    if "poll" in request.GET and not job.is_finished:
+        hold_poll(lambda: suggestions.has_ended(job.pk))
+        job = precedents.search(article, span)
     if not job.report:
         return JsonResponse({"html": "", "isComing": precedents.is_searching(job)})
     hidden = access.still_to_label(request.user, article.project)

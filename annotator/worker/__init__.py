@@ -3,12 +3,13 @@
 from annotator import runner
 from annotator.models import Job
 from annotator.services import imports
-from annotator.worker import analysing, suggesting, surveying, training
+from annotator.worker import analysing, likening, suggesting, surveying, training
 from ml.progress import Progress, silent
 
 WORK: dict[str, runner.Work] = {
     Job.Kind.IMPORT: imports.run_import,
     **suggesting.WORK,
+    **likening.WORK,
     **training.WORK,
     **analysing.WORK,
     **surveying.WORK,

@@ -1,13 +1,11 @@
 """What the editor asks of a model."""
 
-from collections import Counter
 from contextlib import suppress
 
 from annotator.models import Article, Assignment, Job, Project
 from annotator.runner import Work
 from annotator.services import jobs, precedents, proposals, suggestions, versions
 from annotator.worker.loaded import load, serving, watching
-from ml.documents import Span
 from ml.errors import Damaged
 from ml.manifest import Manifest
 from ml.progress import Progress
@@ -50,25 +48,8 @@ def _index(job: Job, progress: Progress) -> None:
         jobs.enqueue(Job.Kind.INDEX, project=project, subject=project.pk)
 
 
-def _find_precedents(job: Job, progress: Progress) -> None:
-    from ml.neural.likeness import Likeness
-
-    article, likeness = Article.objects.filter(pk=job.subject or 0).first(), Likeness(progress)
-    if article is None or not (rows := precedents.compared_with(article, likeness.encoder)):
-        return
-    kept: Counter[str] = Counter()
-    nearest = []
-    for at in likeness.rank(likeness.vector(article.text, Span(**job.params)), [vector for *_, vector in rows]):
-        pk, technique, _ = rows[at]
-        kept[technique] += 1
-        if kept[technique] <= precedents.KEPT:
-            nearest.append(pk)
-    jobs.held(job).update(report={"nearest": nearest})
-
-
 WORK: dict[str, Work] = {
     Job.Kind.SUGGEST: _suggest,
     Job.Kind.PREPARE: _prepare,
     Job.Kind.INDEX: _index,
-    Job.Kind.PRECEDENTS: _find_precedents,
 }

@@ -20,11 +20,21 @@ class Likeness:
     def vector(self, text: str, span: Span) -> bytes:
         return self._frozen.states(text, span).mean(0).half().numpy().tobytes()
 
-    def rank(self, vector: bytes, others: Sequence[bytes | memoryview]) -> list[int]:
-        """Indices of `others`, nearest first by cosine."""
-        data = bytearray().join([vector, *others])
-        vectors = torch.frombuffer(data, dtype=torch.float16).view(1 + len(others), -1).float()
-        if len(others) >= LEAST_TO_CENTRE:  # or a few channels that are large in every span would decide
-            vectors.sub_(vectors.mean(0)).div_(vectors.norm(dim=0) + 1e-6)
-        cosines: torch.Tensor = vectors[1:] @ vectors[0] / vectors[1:].norm(dim=1)
+
+def _matrix(vectors: Sequence[bytes | memoryview]) -> torch.Tensor:
+    return torch.frombuffer(bytearray().join(vectors), dtype=torch.float16).view(len(vectors), -1).float()
+
+
+class Neighbours:
+    def __init__(self, vectors: Sequence[bytes | memoryview]) -> None:
+        matrix = _matrix(vectors)  # (spans, width)
+        self._mean, self._scale = torch.zeros(1), torch.ones(1)
+        if len(vectors) >= LEAST_TO_CENTRE:  # or a few channels that are large in every span would decide
+            self._mean = matrix.mean(0)
+            self._scale = matrix.sub_(self._mean).norm(dim=0) + 1e-6
+        self._directions = torch.nn.functional.normalize(matrix.div_(self._scale))
+
+    def rank(self, vector: bytes) -> list[int]:
+        """Their indices, nearest first by cosine."""
+        cosines = self._directions @ ((_matrix([vector])[0] - self._mean) / self._scale)
         return cosines.argsort(descending=True, stable=True).tolist()

@@ -104,10 +104,12 @@ def test_a_job_that_never_reaches_a_worker_is_told(workers, starter, panel):
     assert "held up" in panel()
 
 
-def test_a_poll_gets_a_panel_only_when_it_has_changed(client, workers, starter, work, panel):
+def test_a_poll_gets_a_panel_only_when_it_has_changed(client, workers, starter, work, panel, monkeypatch):
+    monkeypatch.setattr("annotator.crowding.LONGEST_WAIT", 0.01)
+
     def poll():
         stamp = re.search(r'data-stamp="(\w+)"', shown)[1]
-        return client.get(f"/work/{work.pk}/panel/?start=4&end=8&revision=1&stamp={stamp}").json()
+        return client.get(f"/work/{work.pk}/panel/?start=4&end=8&revision=1&poll={stamp}").json()
 
     shown = panel()
     assert poll() == {"isUnchanged": True}

@@ -163,9 +163,10 @@ async function keepFresh() {
   const began = ++turn;
   const since = performance.now();
   const isStale = () => began === turn && ($(".panel[data-waiting]") || work.stored.offer.isComing);
-  for (let wait = 30; isStale(); wait = Math.min(wait * 1.25, 1500)) {
+  for (let wait = 40; isStale(); wait = Math.min(wait * 1.3, 1500)) {
+    const askedAt = performance.now(); // the server may hold the request until the model has answered
     if (outbox.pending.length) outbox.send(); // a tab that has been closed may have left them
-    const answer = outbox.pending.length ? {} : await ask(`${here()}&stamp=${$(".panel").dataset.stamp ?? ""}`);
+    const answer = outbox.pending.length ? {} : await ask(`${here()}&poll=${$(".panel").dataset.stamp ?? ""}`);
     if (isClosed(answer)) return;
     if (began === turn && answer.panel) {
       // Swapping under a pressed mouse button would swallow the click, and under the focus would redirect Enter.
@@ -175,7 +176,7 @@ async function keepFresh() {
         present(answer);
       } else if (answer.state) draw();
     }
-    await pause($(".panel[data-waiting]") ? wait : Math.max(wait, SCANNING_TIME));
+    await pause(($(".panel[data-waiting]") ? wait : Math.max(wait, SCANNING_TIME)) - (performance.now() - askedAt));
   }
 }
 

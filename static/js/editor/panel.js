@@ -43,11 +43,13 @@ async function fillPrecedents() {
   const query = place.dataset.precedents;
   place.innerHTML = precedents.get(query)?.html ?? "";
   if ($(".panel[data-waiting]")) return;
-  for (let wait = 60; place.isConnected && (precedents.get(query)?.isComing ?? true); wait = Math.min(wait * 1.4, 3000)) {
-    const answer = await read(settings.precedentsUrl, query);
+  for (let wait = 100; place.isConnected && (precedents.get(query)?.isComing ?? true); wait = Math.min(wait * 1.6, 3000)) {
+    const answer = await read(settings.precedentsUrl, `${query}&poll`);
     if (answer.status !== 200) return;
-    if (answer.html !== precedents.get(query)?.html) place.innerHTML = answer.html;
-    precedents.set(query, answer);
+    if (!answer.isUnchanged) {
+      if (answer.html !== precedents.get(query)?.html) place.innerHTML = answer.html;
+      precedents.set(query, answer);
+    }
     await pause(wait);
   }
 }
