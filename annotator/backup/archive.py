@@ -67,8 +67,8 @@ class Index:
         return contents(*(self.tables[f"annotator_{table}"].rows for table in ("project", "user", "article")))
 
 
-def contents(projects: int, accounts: int, articles: int) -> str:
-    counts = {"project": projects, "account": accounts, "article": articles}
+def contents(projects: int, users: int, articles: int) -> str:
+    counts = {"project": projects, "user": users, "article": articles}
     return "{}, {} and {}".format(*(f"{count:,} {name}{pluralize(count)}" for name, count in counts.items()))
 
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import DatabaseError, OperationalError, connection, transaction
+from django.db import DatabaseError, OperationalError, connection
 from django.template.defaultfilters import pluralize
 
 from annotator.backup import archive, database, guard, say, shelf, staging, stored, tables
 from annotator.backup.archive import Archive
-from annotator.backup.schema import DERIVED, Schema, apply_remaining
+from annotator.backup.schema import DERIVED, Schema, apply_remaining, one_transaction
 from annotator.models import Job, Sweeper, Worker
 from annotator.services import jobs, search_index
 from ml.errors import Refusal
@@ -20,10 +20,10 @@ def _work_in(schema: Schema) -> str:
     """Empty where there is no more than a first start makes: one project, and the starter."""
     if schema.is_empty:
         return ""
-    projects, accounts, articles = (schema.rows(model).count() for model in ("Project", "User", "Article"))
+    projects, users, articles = (schema.rows(model).count() for model in ("Project", "User", "Article"))
     has_models = schema.rows("ModelVersion").exclude(project=None).exists()
-    is_used = projects > 1 or accounts or articles or has_models
-    return archive.contents(projects, accounts, articles) if is_used else ""
+    is_used = projects > 1 or users or articles or has_models
+    return archive.contents(projects, users, articles) if is_used else ""
 
 
 def restore(source: Archive, *, replace: bool = False, progress: Progress = silent) -> None:
@@ -72,7 +72,7 @@ def _unpack(source: Archive, progress: Progress) -> None:
 def _replace_tables(present: Schema, schema: Schema, source: Archive, progress: Progress) -> Counter[str]:
     """One transaction. Foreign keys are checked at its end, so their cycles do not matter."""
     before, mended = set(filter(archive.is_safe, stored.named_by(present))), Counter[str]()
-    with connection.constraint_checks_disabled(), transaction.atomic():
+    with one_transaction():
         present.drop()
         schema.create()
         for done, (name, model) in enumerate(schema.models.items()):

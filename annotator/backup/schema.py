@@ -1,12 +1,13 @@
 """The tables as a set of migrations leaves them. A database or an archive may be older than today's models."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Self
 
 from django.apps.registry import Apps
 from django.core.management.sql import emit_post_migrate_signal
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
@@ -59,32 +60,36 @@ class Schema:
 
     def drop(self) -> None:
         """Tables that others keep in the same database stay."""
+        own = {*self.models, *DERIVED, MigrationRecorder.Migration._meta.db_table}
         with connection.cursor() as cursor:
-            for found in sorted(connection.introspection.get_table_list(cursor)):
-                is_derived = found.name.startswith(f"{APP}_") and not self.is_empty
-                if is_derived or found.name in (*self.models, MigrationRecorder.Migration._meta.db_table):
-                    # A virtual table has taken its own tables along.
-                    what = (
-                        f"{'VIEW' if found.type == 'v' else 'TABLE'} IF EXISTS {connection.ops.quote_name(found.name)}"
-                    )
-                    cursor.execute(f"DROP {what}" if database.is_sqlite() else f"DROP {what} CASCADE")
+            for table in map(connection.ops.quote_name, sorted(own)):
+                cursor.execute(f"DROP TABLE IF EXISTS {table}{'' if database.is_sqlite() else ' CASCADE'}")
 
     def create(self) -> None:
         """In a database that has none of the tables."""
         _apply(lambda name: name in self.migrations)
 
 
+@contextmanager
+def one_transaction() -> Iterator[None]:
+    """In which migrations can run. On SQLite, foreign keys are checked only by them and by `check_constraints`."""
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        yield
+
+
 def apply_remaining() -> None:
-    """As Django's `migrate` does, but fit for the inside of a transaction."""
+    """As Django's `migrate` does, but inside `one_transaction`."""
     _apply(lambda name: True)
     emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 
-def _apply(is_wanted: Callable[[str], bool]) -> None:
-    def after(action: str, *_: object) -> None:
-        if action == "apply_success" and not database.is_sqlite():  # a table with checks pending cannot be altered
-            connection.check_constraints()
+def between_migrations(action: str, *_: object) -> None:
+    """An executor's callback. PostgreSQL alters no table that has checks pending from earlier in the transaction."""
+    if action.endswith("apply_success") and not database.is_sqlite():
+        connection.check_constraints()
 
-    executor = MigrationExecutor(connection, after)
+
+def _apply(is_wanted: Callable[[str], bool]) -> None:
+    executor = MigrationExecutor(connection, between_migrations)
     plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
     executor.migrate([], [step for step in plan if is_wanted(str(step[0]))])

@@ -1,12 +1,13 @@
 """Archives on disk: their names, the automatic ones that are kept, and which was made last."""
 
+import io
 import json
 import shutil
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.utils import timezone
@@ -14,7 +15,7 @@ from django.utils import timezone
 from annotator.backup import archive, say, writing
 from annotator.backup.archive import Index
 from ml.errors import Refusal
-from ml.folders import draft_of, new_file
+from ml.folders import draft_of, new_file, require_room
 from ml.progress import Progress, silent
 
 BY_HAND, BEFORE_UPGRADE, BEFORE_RESTORE = "propaganda", "before-upgrade", "before-restore"
@@ -25,6 +26,14 @@ class Made(NamedTuple):
     time: datetime
     size: int | None  # in bytes. It and the path are None for an archive that went down a pipe
     path: str | None
+
+
+class _Sparing(io.FileIO):
+    """A backup that filled the disk would stop people's saves."""
+
+    def write(self, data: Any, /) -> int:
+        require_room(Path(str(self.name)), len(data))
+        return super().write(data)
 
 
 def folder() -> Path:
@@ -44,7 +53,7 @@ def save(path: Path, progress: Progress = silent) -> Index:
             raise Refusal(f"{path} exists, and is not an archive from `propaganda backup`. Choose another name.")
         with draft_of(path.resolve()) as draft:
             draft.touch(mode=0o600)
-            with draft.open("wb") as file:
+            with io.BufferedWriter(_Sparing(draft, "w"), archive.CHUNK) as file:
                 index = writing.write(file, progress)
     except OSError as error:
         raise Refusal(f"The backup {path} could not be written: {error.strerror}.") from None
@@ -77,7 +86,7 @@ def clear_drafts() -> None:
 
 
 def thin_upgrades(newest: Path, index: Index) -> None:
-    """Only one is kept of each schema, or an upgrade that fails again and again would push out the old release's."""
+    """Only one is kept of each schema, or an upgrade that fails again and again would push out all others."""
     schemas = [index.migrations]
     for path in sorted(set(folder().glob(f"{BEFORE_UPGRADE}-*.zip")) - {newest}, reverse=True):
         found = archive.index_of(path)

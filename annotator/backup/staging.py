@@ -7,12 +7,15 @@ import json
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
+from annotator.backup import database, say
 from annotator.backup.archive import SECRET
 from ml.folders import new_file
 
@@ -46,7 +49,7 @@ def add(name: str, chunks: Iterable[bytes]) -> None:
 def seal(obsolete: Iterable[str]) -> None:
     """The last step inside the transaction. `obsolete` are the files and folders of the rows that it replaces."""
     with new_file(_seal()) as file:
-        file.write(json.dumps({"birth": _birth(), "obsolete": sorted(obsolete)}).encode())
+        file.write(json.dumps({"database": database.title(), "birth": _birth(), "obsolete": sorted(obsolete)}).encode())
 
 
 def discard() -> None:
@@ -64,7 +67,9 @@ def settle() -> bool:
     if not _seal().exists():
         return False
     sealed = json.loads(_seal().read_bytes())
-    if sealed["birth"] != _birth():  # not committed, or committed to another database, which still needs the files
+    if sealed["birth"] != _birth():
+        if sealed["database"] == database.title():  # another may have been committed, and would still need the files
+            discard()
         return False
     files, secret = _folder() / "files", settings.DATA_DIR / SECRET
     if (files / SECRET).exists():
@@ -80,5 +85,18 @@ def settle() -> bool:
             shutil.rmtree(path, ignore_errors=True)
         else:
             path.unlink(missing_ok=True)
+    _retire_sqlite()
     discard()
     return True
+
+
+def _retire_sqlite() -> None:
+    """After a move to PostgreSQL, a command without DATABASE_URL must not go on with the labels of that day."""
+    old = settings.DATA_DIR / "db.sqlite3"
+    if database.is_sqlite() or not old.exists():
+        return
+    new = next(path for n in count(1) if not (path := old.with_name(f"db.sqlite3.moved-{n}")).exists())
+    for ending in ("-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            os.rename(f"{old}{ending}", f"{new}{ending}")
+    say(f"The SQLite database is no longer used, and is kept as {new}. Set DATABASE_URL for every command from now on.")

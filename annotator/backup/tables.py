@@ -93,19 +93,17 @@ def _reader(field: Field, mended: Counter[str]) -> Callable[[Any], object] | Non
     """
     adapt_time, longest = connection.ops.adapt_datetimefield_value, field.max_length
 
-    def noted(before: object, after: object) -> bool:
-        mended[f"{field.model._meta.db_table}.{field.column}"] += before != after
-        return before != after
+    def noted(value: str) -> str:
+        mended[f"{field.model._meta.db_table}.{field.column}"] += 1
+        return value
 
     def text(value: str) -> str:
-        if "\0" in value or (longest and len(value) > longest):
-            noted(value, value := storable(value)[:longest])
-        return value
+        is_unfit = "\0" in value or (longest and len(value) > longest)
+        return noted(storable(value)[:longest]) if is_unfit else value
 
     def document(value: str) -> str:
-        if SUSPECT_ESCAPE.search(value) and noted(given := json.loads(value), fit := all_storable(given)):
-            return json.dumps(fit)
-        return value
+        given = json.loads(value) if SUSPECT_ESCAPE.search(value) else None
+        return noted(json.dumps(all_storable(given))) if given and all_storable(given) != given else value
 
     if isinstance(field, models.DateTimeField):
         return lambda value: adapt_time(datetime.fromisoformat(value))
@@ -147,7 +145,7 @@ def load(model: type[models.Model], table: Table, batches: Iterable[list[bytes]]
     if count != table.rows:
         raise ValueError(f"it has {count:,} rows, and should have {table.rows:,}")
     _count_on_from(model, table.last_id)
-    return +mended
+    return mended
 
 
 def analyse(names: Iterable[str]) -> None:

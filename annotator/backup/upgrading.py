@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.core.management import call_command
-from django.core.management.commands import migrate
-
 from annotator.backup import guard, say, shelf
-from annotator.backup.schema import Schema
+from annotator.backup.schema import Schema, apply_remaining, one_transaction
 from ml.errors import Refusal
 
 
 @contextmanager
-def backed_up(schema: Schema, *, wait: bool = False) -> Iterator[None]:
-    """In a turn. An older server must be gone: what it saved after the backup would be in none."""
+def safely(schema: Schema, *, wait: bool = False) -> Iterator[None]:
+    """In a turn: back up, then run all of the block's migrations or none, so that the old release can go on.
+
+    An older server must be gone first: what it saved after the backup would be in none.
+    """
     with guard.alone("before this release migrates the database", wait=wait):
         if not schema.is_empty:
             shelf.clear_drafts()
@@ -24,12 +24,13 @@ def backed_up(schema: Schema, *, wait: bool = False) -> Iterator[None]:
             except Refusal as refusal:
                 raise Refusal(f"{refusal} The database was not migrated.") from None
             shelf.thin_upgrades(path, index)
-        yield
+        with one_transaction():
+            yield
 
 
 def bring_up_to_date(*, wait: bool = False) -> None:
     with guard.turn(wait=wait):
         if (schema := Schema.stored()).is_behind:
-            with backed_up(schema, wait=wait):
-                call_command(migrate.Command(), verbosity=0, interactive=False)  # Django's own
+            with safely(schema, wait=wait):
+                apply_remaining()
         guard.join()

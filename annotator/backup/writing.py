@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -20,13 +21,18 @@ class _Unreadable(Exception):
     """Unlike a file that cannot be written, this does not stop the backup."""
 
 
-def _chunks(path: Path) -> Iterator[bytes]:
+@contextmanager
+def _reading() -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            while chunk := file.read(archive.CHUNK):
-                yield chunk
+        yield
     except OSError as error:
         raise _Unreadable from error
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with _reading(), path.open("rb") as file:
+        while chunk := file.read(archive.CHUNK):
+            yield chunk
 
 
 class _Files:
@@ -41,31 +47,28 @@ class _Files:
         new = [name for name in wanted if name not in self.copied]
         for done, name in enumerate(new):
             self.progress("Copying files", done, len(new))
-            self.copied[name], path = [], settings.DATA_DIR / name
-            try:
-                is_sound = archive.is_safe(name) and self._copy_all(name) and wanted[name].is_sound(path)
-            except _Unreadable:
-                is_sound = False
+            self.copied[name], path, is_sound = [], settings.DATA_DIR / name, False
+            with suppress(_Unreadable):
+                if archive.is_safe(name) and self._copy_all(name):
+                    with _reading():
+                        is_sound = wanted[name].is_sound(path)
             if not is_sound:
                 state = "is damaged, and was backed up as it is" if self.copied[name] else "is missing or unreadable"
                 self.problems[name] = f"{wanted[name].title} {state}: {path}"
 
     def _copy_all(self, name: str) -> bool:
-        top, is_whole = settings.DATA_DIR / name, True
-        for path in sorted(filter(Path.is_file, [top, *top.rglob("*")])):
-            inner = path.relative_to(settings.DATA_DIR).as_posix()
-            if not archive.is_safe(inner):  # not of the product's making
-                continue
+        """Whether all could be read. A file with a name that the product would not give it is left out."""
+        top = settings.DATA_DIR / name
+        with _reading():
+            paths = sorted(filter(Path.is_file, [top, *top.rglob("*")]))
+        files = list(filter(archive.is_safe, (path.relative_to(settings.DATA_DIR).as_posix() for path in paths)))
+        for inner in files:
             member = archive.file_member(inner)
-            as_it_is = path.suffix == ".safetensors"  # weights hardly shrink
-            try:
-                with self.target.open(zipfile.ZipInfo(member) if as_it_is else member, "w", force_zip64=True) as file:
-                    file.writelines(_chunks(path))
-            except _Unreadable:
-                is_whole = False
-            else:
+            form = zipfile.ZipInfo(member) if inner.endswith(".safetensors") else member  # weights hardly shrink
+            with suppress(_Unreadable), self.target.open(form, "w", force_zip64=True) as file:
+                file.writelines(_chunks(settings.DATA_DIR / inner))
                 self.copied[name].append(inner)
-        return is_whole
+        return self.copied[name] == files
 
 
 def write(file: IO[bytes], progress: Progress = silent) -> Index:

@@ -44,6 +44,8 @@ class PlainCommand(BaseCommand):
             raise CommandError(error) from None
         except DatabaseError as error:
             raise CommandError(f"{database.title()} failed: {database.reason(error)}.") from error
+        except KeyboardInterrupt:
+            raise CommandError("Cancelled.") from None
 
 
 class ProjectCommand(PlainCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.commands import migrate
 
 from annotator.backup import guard, upgrading
-from annotator.backup.schema import Schema
+from annotator.backup.schema import Schema, between_migrations
 from annotator.management.base import PlainCommand
 
 
@@ -16,5 +16,9 @@ class Command(PlainCommand, migrate.Command):
             schema = Schema.stored()
             only_looks = options["plan"] or options["check_unapplied"]
             may_change = (schema.is_behind or options["migration_name"]) and not only_looks
-            with upgrading.backed_up(schema) if may_change else nullcontext():
+            with upgrading.safely(schema) if may_change else nullcontext():
                 super().handle(*args, **options)
+
+    def migration_progress_callback(self, action: str, migration: Any = None, fake: bool = False) -> None:
+        between_migrations(action)
+        super().migration_progress_callback(action, migration, fake)
