@@ -35,7 +35,7 @@ def address_of(request: HttpRequest) -> str:
     return str(address.ipv4_mapped or ipaddress.IPv6Address(int(address) >> 64 << 64))
 
 
-class Handler(AxesDatabaseHandler):  # type: ignore[misc]
+class Handler(AxesDatabaseHandler):
     def get_failures(self, request: Any, credentials: Credentials = None) -> int:
         """To axes, reaching one of the wider limits counts as reaching its own."""
         if self._wider_pause(request, credentials):
@@ -58,7 +58,7 @@ class Handler(AxesDatabaseHandler):  # type: ignore[misc]
     def user_login_failed(self, sender: object, credentials: Credentials, request: Any = None, **kwargs: Any) -> None:
         was_paused = request.axes_locked_out
         with _bare(request):
-            super().user_login_failed(sender, credentials, request, **kwargs)
+            super().user_login_failed(sender, credentials or {}, request, **kwargs)
         if was_paused:
             return
         # People type their password in the wrong field.
@@ -72,7 +72,7 @@ class Handler(AxesDatabaseHandler):  # type: ignore[misc]
 
     def user_logged_in(self, sender: object, request: Any, user: User, **kwargs: Any) -> None:
         with _bare(request):
-            super().user_logged_in(sender, request, user, **kwargs)
+            super().user_logged_in(sender, request, user, **kwargs)  # type: ignore[no-untyped-call]
 
 
 @contextmanager

@@ -72,6 +72,9 @@ class Trial:
                 file.write(b'%s\\nCopy %d of upload %d"}\n' % (open_ended[n % len(open_ended)], n, self.uploads))
         return self.admin.upload(path)
 
+    def retrain(self) -> int:
+        return self.admin.retrain() or sys.exit("The retraining was refused.")
+
     def count_articles(self) -> int:
         return int(self.server.query("SELECT count(*) FROM annotator_article")[0][0])
 
@@ -116,7 +119,7 @@ class Trial:
     def measure(self, phase: str, seconds: float) -> Timings:
         with ThreadPoolExecutor(1) as pool:
             if phase == "retraining":
-                job = pool.submit(self.admin.retrain)
+                job = pool.submit(self.retrain)
                 return self.run_beside(job, seconds, "/projects/1/training/{}/cancel/")
             if phase == "upload":
                 job = pool.submit(self.upload)

@@ -20,6 +20,7 @@ from annotator.services import imports, people
 from benchmarks.client import Client
 from benchmarks.scale import Results
 from benchmarks.scale_texts import vocabulary
+from ml.taxonomy import TAXONOMY
 
 PEOPLE = ("admin", "annotator")
 REPORTS = ("dashboard", "agreement", "pull", "findings")
@@ -71,7 +72,7 @@ def cases(project: Project, person: str) -> Iterator[Case]:
     yield case("article search", "id", q=10**8 + 5)
     yield case("span search", "no filter", "search")
     yield case("span search", "last page", "search", page=10**6)
-    rarest = scale_data.TAXONOMY.rarest(scale_data.TECHNIQUES)
+    rarest = TAXONOMY.rarest(scale_data.TECHNIQUES)
     filters: dict[str, dict[str, object]] = {
         "commonest technique": {"decision": "Loaded_Language"},
         "rarest technique": {"decision": rarest},
@@ -92,8 +93,12 @@ def cases(project: Project, person: str) -> Iterator[Case]:
         yield case("span search", about, "search", **query)
         yield case("span search", f"{about}, commonest word", "search", **query, q="the")
     yield case("next article", "", "next")
-    own = project.articles.filter(assignments__user=users[person])
-    for status, articles in [("new", project.articles), ("submitted", own), ("gold", project.articles)]:
+    every = project.articles.all()
+    for status, articles in [
+        ("new", every),
+        ("submitted", every.filter(assignments__user=users[person])),
+        ("gold", every),
+    ]:
         longest = articles.filter(status=status, archived=False).order_by("length", "pk").only("pk").last()
         yield Case("editor", f"longest {status} article", f"/articles/{longest and longest.pk}/", 'id="text"')
     if is_admin:
@@ -163,7 +168,7 @@ def _time(case: Case, client: Client, inside: test.Client, repeats: int) -> tupl
 
 
 def measure(url: str, repeats: int, only: str) -> tuple[Results, dict[str, float]]:
-    project, results, counts = people.default_project(), {}, {}
+    project, results, counts = people.default_project(), {}, dict[str, float]()
     for person in PEOPLE:
         client, inside = Client(url).sign_in(person), test.Client(SERVER_NAME="127.0.0.1")
         inside.force_login(User.objects.get(username=person))

@@ -9,6 +9,10 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RemoveIndex(
             model_name="article",
+            name="queue_by_arrival",
+        ),
+        migrations.RemoveIndex(
+            model_name="article",
             name="annotator_a_project_d665e7_idx",
         ),
         migrations.RemoveIndex(
@@ -31,7 +35,7 @@ class Migration(migrations.Migration):
             model_name="article",
             index=models.Index(
                 condition=models.Q(("archived", False)),
-                fields=["project", "status", "id", "archived", "first_settled_at"],
+                fields=["project", "status", "id", "archived", "vacant", "first_settled_at"],
                 name="articles_by_status",
             ),
         ),

@@ -46,7 +46,7 @@ def _taking_turns() -> Iterator[None]:
 
 
 @contextmanager
-def _holding(statements: str, *values: object) -> Iterator[None]:
+def _holding(statements: str, *values: int | list[int]) -> Iterator[None]:
     with _taking_turns(), transaction.atomic():
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:

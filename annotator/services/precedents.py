@@ -66,7 +66,7 @@ def encoded(project: int, encoder: str) -> dict[Encoded, bytes | memoryview]:
     """The newest candidates' vectors."""
     found = Embedding.objects.filter(Exists(_standing(project).filter(pk=OuterRef("pk"))), encoder=encoder)
     rows = found.order_by("-pk").values_list("vector", "pk", "annotation__technique", "annotation__assignment__article")
-    return {Encoded(*label): vector for vector, *label in rows[:MOST_COMPARED]}
+    return {Encoded(pk, technique, article): vector for vector, pk, technique, article in rows[:MOST_COMPARED]}
 
 
 def keep_indexed(project: Project) -> None:

@@ -67,9 +67,7 @@ class Screen:
     @cached_property
     def stamp(self) -> str:
         """Differs whenever the same request would get another panel."""
-        advice = (
-            self.advice.pk if isinstance(self.advice, Suggestion) else self.advice
-        )
+        advice = self.advice.pk if isinstance(self.advice, Suggestion) else self.advice
         facts = self.revision, self.may_edit, self.editable, self.version and self.version.pk, advice
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
