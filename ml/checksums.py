@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from ml import manifest
-from ml.errors import Damaged
+from ml.errors import Damaged, Refusal
 
 FILE = "SHA256SUMS"  # as `sha256sum --check` reads it
 
@@ -31,3 +31,11 @@ def verify(folder: Path) -> None:
                 raise Damaged(f"The model in {folder} is damaged: its {name} is missing.")
             if _digest(folder / name) != digest:
                 raise Damaged(f"The model in {folder} is damaged: its {name} has changed.")
+
+
+def is_sound(folder: Path) -> bool:
+    try:
+        verify(folder)
+    except Refusal:
+        return False
+    return True

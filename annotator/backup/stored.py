@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from annotator.backup.schema import Schema
 from ml import checksums
-from ml.errors import Refusal
 
 
 class Stored(NamedTuple):
@@ -33,7 +32,7 @@ def named_by(schema: Schema) -> dict[str, Stored]:
         if not version.get("removed_at"):
             project = projects.get(version["project_id"])
             title = f"The model v{version['number']} of “{project}”" if project else "The starter model"
-            found[f"models/{version['folder_name']}"] = Stored(title, _is_model)
+            found[f"models/{version['folder_name']}"] = Stored(title, checksums.is_sound)
             if not version.get("restored_at"):
                 trained_on.add(version["snapshot_id"])
 
@@ -46,14 +45,6 @@ def named_by(schema: Schema) -> dict[str, Stored]:
 
 def _has_files(count: int, folder: Path) -> bool:
     return len(list(folder.glob("*"))) >= count
-
-
-def _is_model(folder: Path) -> bool:
-    try:
-        checksums.verify(folder)
-    except Refusal:
-        return False
-    return True
 
 
 def _is_snapshot(path: Path, *, is_needed: bool) -> bool:

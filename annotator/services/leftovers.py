@@ -70,13 +70,13 @@ def snapshots() -> Iterator[Path]:
 
 
 def checkpoints() -> Iterator[Path]:
-    """Those past the limit. As many of the newest stay as there are unfinished trainings, which may need them."""
+    """Those past the limit. That of an unfinished training stays, whatever its size."""
     room = space.limit(space.CHECKPOINTS)
-    trainings = Job.objects.unfinished().filter(kind=Job.Kind.TRAIN).count()
-    newest_first = sorted(settings.DATA_DIR.glob("checkpoints/*.safetensors"), key=_written_at, reverse=True)
-    for place, path in enumerate(newest_first):
+    needed = {job.params.get("checkpoint") for job in Job.objects.unfinished().filter(kind=Job.Kind.TRAIN)}
+    paths = settings.DATA_DIR.glob("checkpoints/*.safetensors")
+    for path in sorted(paths, key=lambda path: (path.name in needed, _written_at(path)), reverse=True):
         size = space.size_of(path)
-        if size <= room or place < trainings or not _is_older(path, IN_PROGRESS_FOR):
+        if size <= room or path.name in needed or not _is_older(path, IN_PROGRESS_FOR):
             room -= size
         else:
             yield path

@@ -2,12 +2,9 @@
 
 from typing import cast
 
-from django.conf import settings
-
-from annotator.models import Job, Project, Snapshot, User
+from annotator.models import Job, Project, User
 from annotator.services import audits, imports, jobs, surveys, taking_back, training, versions
 from ml.errors import Refusal
-from ml.recipes import load_recipe
 
 ALREADY = "That job has been started again already."
 QUEUED = "It is queued again."
@@ -51,9 +48,9 @@ def retry(*, job: Job, user: User) -> str:
             imports.import_again(job=job, user=user)
             return f"{QUEUED} What came in before will not be doubled."
         case Job.Kind.TRAIN:
-            snapshot = _checkpointed(job, project)
-            training.start_training(project=project, user=user, recipe=job.title, snapshot=snapshot)
-            labels = "the same labels as before, to go on from its checkpoint" if snapshot else "today’s labels"
+            resuming = job if training.can_resume(job) else None
+            training.start_training(project=project, user=user, recipe=job.title, resuming=resuming)
+            labels = "the same labels as before, to go on from its checkpoint" if resuming else "today’s labels"
             return f"{QUEUED} It learns from {labels}."
         case Job.Kind.SCAN:
             surveys.start_scan(project=project, user=user)
@@ -67,13 +64,3 @@ def retry(*, job: Job, user: User) -> str:
             project.jobs.filter(kind=job.kind, state=Job.State.FAILED).delete()
             return "They will run again as soon as a page needs them."
     return QUEUED
-
-
-def _checkpointed(job: Job, project: Project) -> int | None:
-    """The snapshot of a fine-tuning that may be days along: a checkpoint fits only the labels that it was made from."""
-    snapshot: Snapshot | None = project.snapshots.filter(pk=job.params.get("snapshot", 0)).first()
-    if snapshot is None or not snapshot.path.exists() or load_recipe(job.title).kind != "fine-tuned":
-        return None
-    written = (path.stat().st_mtime for path in settings.DATA_DIR.glob("checkpoints/*.safetensors"))
-    began, ended = snapshot.created_at.timestamp(), (job.finished_at or snapshot.created_at).timestamp()
-    return snapshot.pk if any(began < time <= ended for time in written) else None

@@ -13,7 +13,7 @@ from annotator.models import Annotation, Article, Assignment, Project, Snapshot
 from annotator.services import locks, versions
 from ml.comparison import OWN, REFERENCE, TRAIN
 from ml.documents import Document, snapshot_line
-from ml.folders import settle
+from ml.folders import require_room, settle
 
 BATCH = 200
 
@@ -70,6 +70,7 @@ def freeze(project: Project) -> Snapshot:
                         snapshot.articles += 1
                         snapshot.labels += len(document.labels)
                         snapshot.characters += len(document.text)
+        require_room(draft)  # before hours of training, whose model would take the last of the disk
         snapshot.hash = digest.hexdigest()
         with versions.files_lock():
             snapshot.save()  # first, so that a crash leaves no file that the sweep does not know

@@ -6,6 +6,7 @@ from copy import copy
 from dataclasses import astuple, dataclass
 from typing import Any
 
+from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import Count, QuerySet, Sum
 
@@ -137,17 +138,23 @@ def nothing_to_learn(held_out: int = 0) -> str:
     return f"There is nothing to train on yet: no submitted article has a labelled span. {advice}"
 
 
+def can_resume(job: Job) -> bool:
+    """Whether a fine-tuning has left a checkpoint, and the snapshot that it fits."""
+    if not (name := job.params.get("checkpoint")) or not (settings.DATA_DIR / "checkpoints" / name).exists():
+        return False
+    return Snapshot.objects.get(pk=job.params["snapshot"]).path.exists()
+
+
 def start_training(
-    *, project: Project, user: User | None, recipe: str, send: bool = True, snapshot: int | None = None
+    *, project: Project, user: User | None, recipe: str, send: bool = True, resuming: Job | None = None
 ) -> Job:
-    """With the `snapshot` of an earlier run, it goes on from that run's checkpoint."""
     if recipe == STARTER or not load_recipe(recipe).servable:
         raise Refusal(
             f"{recipe} cannot be retrained here. Choose from {', '.join(r.name for r in trainable_recipes())}."
         )
     if obstacle := _obstacle(project):
         raise Refusal(obstacle)
-    params = {"snapshot": snapshot} if snapshot else {}
+    params = resuming.params if resuming else {}
     try:
         with transaction.atomic():
             return jobs.enqueue(Job.Kind.TRAIN, send=send, project=project, user=user, title=recipe, params=params)
@@ -161,11 +168,12 @@ def set_retrain_every(*, project: Project, articles: int) -> None:
 
 
 def settled_since_training(project: Project) -> int:
-    """A run that failed or was cancelled counts too, or it would be started again at once."""
+    """A run that failed or was cancelled counts from its end, or it would be started again at once."""
     settled = project.articles.settled()
     if last := project.jobs.filter(kind=Job.Kind.TRAIN).first():
         snapshot = project.snapshots.filter(pk=last.params.get("snapshot", 0)).first()
-        settled = settled.filter(first_settled_at__gt=(snapshot or last).created_at)
+        stopped_at = None if last.state == Job.State.DONE else last.finished_at
+        settled = settled.filter(first_settled_at__gt=stopped_at or (snapshot or last).created_at)
     return settled.count()
 
 
@@ -182,7 +190,9 @@ def retrain_where_due() -> None:
         return
     for project in Project.objects.filter(retrain_every__gt=0):
         is_busy = project.jobs.unfinished().filter(kind__in=[Job.Kind.TRAIN, Job.Kind.IMPORT]).exists()
-        if not is_busy and settled_since_training(project) >= project.retrain_every:
+        last = project.jobs.filter(kind=Job.Kind.TRAIN).first()
+        awaits_retry = last and last.state == Job.State.FAILED and can_resume(last)  # it may be days along
+        if not is_busy and not awaits_retry and settled_since_training(project) >= project.retrain_every:
             with suppress(Refusal):  # the Models page says what is in the way
                 start_training(project=project, user=None, recipe=automatic_recipe(project))
 
@@ -192,11 +202,13 @@ def conclude(*, job: Job, project: Project, version: ModelVersion) -> None:
     with locks.project(project.pk):
         jobs.record(job)
         is_better = bool(version.scores and version.scores["better"])
-        takes_over = is_better and versions.active_version(project) == version.compared_with
+        is_wanted = jobs.held(job).filter(cancel_requested=False).exists()
+        takes_over = is_better and is_wanted and versions.active_version(project) == version.compared_with
         if version.scores:
             version.verdict = comparison.verdict(version.scores)
         if is_better and not takes_over:
-            version.verdict += " But another version was activated meanwhile."
+            why = "another version was activated meanwhile" if is_wanted else "the retraining was cancelled"
+            version.verdict += f" But {why}."
         added = versions.add_version(copy(version))  # so that this can be repeated after a rollback
         if takes_over:
             versions.activate(project=project, version=added, user=None)

@@ -116,10 +116,10 @@ def install_zip(*, project: Project, path: Path) -> tuple[ModelVersion, bool]:
         name = hashlib.file_digest(file, lambda: hashlib.sha256(f"{project.pk}:".encode())).hexdigest()
     with files_lock():
         known = project.versions.filter(folder_name=name).first()
-        if known and not known.removed_at:
+        if known and not known.removed_at and checksums.is_sound(known.folder):
             return known, False
         version = known or draft_version(project, name, verdict=INSTALLED)
-        shutil.rmtree(version.folder, ignore_errors=True)  # left by an attempt that was cut off
+        shutil.rmtree(version.folder, ignore_errors=True)  # damaged, or left by an attempt that was cut off
         with new_folder(version.folder) as draft:
             model_zip.unpack(path, draft)
             checksums.seal(draft)
@@ -127,6 +127,7 @@ def install_zip(*, project: Project, path: Path) -> tuple[ModelVersion, bool]:
             return add_version(version), True
         known.removed_at, known.restored_at = None, timezone.now()
         known.save(update_fields=["removed_at", "restored_at"])
+        damage.clear(known)
         return known, True
 
 

@@ -40,7 +40,7 @@ def _train(job: Job, progress: Progress) -> None:
     progress("Freezing a snapshot")
     # A second attempt trains on the first one's snapshot, so that it can resume from its checkpoint.
     snapshot = project.snapshots.filter(pk=job.params.get("snapshot", 0)).first() or snapshots.freeze(project)
-    jobs.record(job, params={"snapshot": snapshot.pk})
+    jobs.record(job, params=job.params | {"snapshot": snapshot.pk})
     if not snapshot.labels:
         raise Refusal(training.nothing_to_learn())
     documents: dict[str, list[Document]] = {comparison.TRAIN: [], comparison.OWN: [], comparison.REFERENCE: []}
@@ -50,6 +50,8 @@ def _train(job: Job, progress: Progress) -> None:
     from ml import neural
 
     recipe = load_recipe(job.title)
+    if checkpoint := neural.checkpoint_of(recipe, documents[comparison.TRAIN]):
+        jobs.record(job, params={"snapshot": snapshot.pk, "checkpoint": checkpoint.path.name})
     model = neural.train(recipe, documents[comparison.TRAIN], progress, keep_checkpoint=True)
     # From here on, an outage of the database is waited out: the model is in memory alone.
     version = versions.draft_version(project, job=job, snapshot=snapshot)
@@ -65,7 +67,8 @@ def _train(job: Job, progress: Progress) -> None:
     progress("Saving the model")
     neural.save(model, version.folder)
     patiently(lambda: training.conclude(job=job, project=project, version=version))
-    neural.discard_checkpoint(recipe, documents[comparison.TRAIN])
+    if checkpoint:
+        checkpoint.discard()
 
 
 WORK: dict[str, Work] = {Job.Kind.STARTER: _make_starter, Job.Kind.TRAIN: _train}

@@ -28,7 +28,7 @@ from ml.progress import Progress, silent
 from ml.proposals import why_no_finder
 from ml.recipes import STARTER, Recipe, finder_recipe
 
-__all__ = ["Model", "discard_checkpoint", "load", "save", "train"]
+__all__ = ["Model", "checkpoint_of", "load", "save", "train"]
 
 KINDS: dict[str, type[Frozen | FineTuned | Classic]] = {"frozen": Frozen, "fine-tuned": FineTuned, "classic": Classic}
 
@@ -52,6 +52,8 @@ def train(
         documents = []
     elif not count_labels(documents):
         raise Refusal("There is no labelled span to train on.")
+    if checkpoint := None if keep_checkpoint else checkpoint_of(recipe, documents):
+        checkpoint.thin_others()
     torch.manual_seed(recipe.seed)
     classifier = KINDS[recipe.kind].untrained(recipe, progress)
     model = Model(classifier, Manifest.of(recipe, documents, best_device().type, classifier.fingerprint))
@@ -71,14 +73,13 @@ def train(
         labelled = labelled_vectors(classifier.vectors, documents, progress)
         on_vectors(*labelled)
         model.minority = fit_minority(recipe, *labelled, progress)
-    if not keep_checkpoint:
-        discard_checkpoint(recipe, documents)
+    if checkpoint:
+        checkpoint.discard()
     return model
 
 
-def discard_checkpoint(recipe: Recipe, documents: Sequence[Document]) -> None:
-    if recipe.kind == "fine-tuned":
-        Checkpoint(recipe, documents).discard()
+def checkpoint_of(recipe: Recipe, documents: Sequence[Document]) -> Checkpoint | None:
+    return Checkpoint(recipe, documents) if recipe.kind == "fine-tuned" else None
 
 
 def _finder_encoder(recipe: Recipe) -> str:

@@ -20,7 +20,7 @@ from ml.recipes import Recipe
 logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN = 300
-KEPT = 2  # of abandoned runs, even where no sweeper runs; one of RoBERTa-large takes 4 GB
+KEPT = 2  # of abandoned runs; one of RoBERTa-large takes 4 GB
 ABANDONED_AFTER = 24 * 3600  # seconds; a newer one may be another worker's
 
 
@@ -46,10 +46,6 @@ class Checkpoint:
                 save_file(tensors, draft)
         except (OSError, SafetensorError) as error:
             logger.warning("The training goes on without a new checkpoint: %s", error)
-        with suppress(FileNotFoundError):  # another process is clearing up too
-            abandoned = [path for path in self.path.parent.glob("*.safetensors") if _age(path) > ABANDONED_AFTER]
-            for old in sorted(abandoned, key=_age)[KEPT:]:
-                old.unlink()
         self._saved_at = time.monotonic()
 
     @torch.no_grad()
@@ -71,6 +67,13 @@ class Checkpoint:
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
+
+    def thin_others(self) -> None:
+        """For the command line, which has no sweeper."""
+        with suppress(FileNotFoundError):  # another process is clearing up too
+            others = set(self.path.parent.glob("*.safetensors")) - {self.path}
+            for old in sorted((path for path in others if _age(path) > ABANDONED_AFTER), key=_age)[KEPT:]:
+                old.unlink()
 
 
 def _age(path: Path) -> float:

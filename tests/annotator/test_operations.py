@@ -1,13 +1,12 @@
 """The operations page: what it says, to whom, and what Retry does for each kind of job."""
 
 import html
-import os
 import re
 import shutil
-import time
 from datetime import timedelta
 
 import pytest
+from django.core.cache import cache
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -183,20 +182,15 @@ def labelled(project, article, annotator):
 
 
 @pytest.mark.usefixtures("labelled")
-@pytest.mark.parametrize(
-    ("recipe", "hours_ago", "goes_on"),  # when a checkpoint was written; the job ran from 3 hours ago to 1
-    [("hier-miml", 2, True), ("hier-miml", 4, False), ("hier-miml", 0, False), ("quick", 2, False)],
-)
+@pytest.mark.parametrize("checkpoint", ["its own", "another"])
 def test_a_training_is_retried_on_todays_labels_unless_it_has_a_checkpoint(
-    read, press, project, admin, tmp_path, recipe, hours_ago, goes_on
+    read, press, project, admin, tmp_path, checkpoint
 ):
-    params = {"snapshot": snapshots.freeze(project).pk}
-    project.snapshots.update(created_at=timezone.now() - timedelta(hours=3))
-    ended = timezone.now() - timedelta(hours=1)
-    earlier, job = (failed(project, "train", title=recipe, params=params, finished_at=ended) for _ in range(2))
+    params, recipe = {"snapshot": snapshots.freeze(project).pk, "checkpoint": "its own"}, "hier-miml"
+    earlier, job = (failed(project, "train", title=recipe, params=params) for _ in range(2))
     (tmp_path / "checkpoints").mkdir()
-    (checkpoint := tmp_path / "checkpoints" / "run.safetensors").touch()
-    os.utime(checkpoint, (time.time() - 3600 * hours_ago,) * 2)
+    (tmp_path / "checkpoints" / checkpoint).touch()
+    goes_on = checkpoint == "its own"
     assert "later retraining" in press("retry", earlier)
     assert ("from its checkpoint" if goes_on else "today’s labels") in press("retry", job)
     assert "later retraining" in press("retry", job)
@@ -234,6 +228,7 @@ def test_an_analysis_cannot_be_retried_and_other_routine_jobs_are_asked_for_anew
 
 def test_storage_is_set_against_its_limits(read, project, tmp_path, monkeypatch):
     monkeypatch.setenv("PROPAGANDA_MODELS_GB", "0.25")
+    cache.clear()
     for number in (1, 2):
         version = project.versions.create(number=number, folder_name=number, taxonomy=1, labels=0)
         (folder := tmp_path / "models" / str(version.folder_name)).mkdir(parents=True)

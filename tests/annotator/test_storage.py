@@ -147,6 +147,12 @@ def test_installing_a_removed_model_again_brings_it_back_for_a_week(project, sta
     assert stored() == {version, newest}
     versions.activate(project=project, version=version, user=None)
 
+    assert versions.install_zip(project=project, path=path) == (version, False)
+    (version.folder / "heads.safetensors").write_bytes(b"")
+    Damage.objects.create(version=version)
+    assert versions.install_zip(project=project, path=path) == (version, True)
+    assert neural.load(versions.active_version(project).folder).manifest == starter_model.manifest
+
 
 def test_what_a_crash_left_goes_after_a_day_but_another_databases_models_never(project, data):
     def unsaved(days):
@@ -193,13 +199,14 @@ def test_a_snapshot_stays_while_a_stored_version_or_the_last_training_has_it(pro
 def test_checkpoints_keep_their_limit_but_for_that_of_an_unfinished_training(project, outsider, data, monkeypatch):
     monkeypatch.setenv(space.CHECKPOINTS, "0.001")
     paths = [write(data / "checkpoints" / f"{days}.safetensors", 2 * MB, days) for days in (1, 2, 3)]
-    trainings = [one.jobs.create(kind="train") for one in (project, outsider.memberships.get().project)]
+    owners = {paths[1].name: project, paths[2].name: outsider.memberships.get().project}
+    trainings = [one.jobs.create(kind="train", params={"checkpoint": name}) for name, one in owners.items()]
     tidy()
-    assert [path.exists() for path in paths] == [True, True, False]
+    assert [path.exists() for path in paths] == [False, True, True]
     for job in trainings:
         jobs.cancel(job)
     tidy()
-    assert not paths[0].exists()
+    assert not any(path.exists() for path in paths)
 
 
 def test_an_old_versions_output_goes_but_not_what_was_shown_or_what_the_findings_count(project, work):

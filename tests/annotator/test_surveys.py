@@ -169,6 +169,7 @@ def test_retraining_starts_after_every_so_many_settled_articles(client, project,
     assert runs() == 0
     settle(project, [3])
     assert (runs(), runs(), project.jobs.first().title) == (1, 1, "quick")
+    settle(project, [7, 8, 9])
     jobs.cancel(project.jobs.first())
     settle(project, [4, 5])
     assert runs() == 1

@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -6,7 +7,7 @@ from django.utils import timezone
 
 from annotator import troubles, worker
 from annotator.models import Article, Worker
-from annotator.services import articles, editing, imports, jobs, people, snapshots, training, versions
+from annotator.services import articles, editing, imports, jobs, people, retrying, snapshots, training, versions
 from ml import comparison, neural
 from ml.documents import read_snapshot
 from ml.errors import Refusal
@@ -157,6 +158,22 @@ def test_cancelling_leaves_no_version(project, starter, load):
     assert (job.state, project.versions.count()) == ("cancelled", 0)
 
 
+def test_a_version_that_is_cancelled_while_it_is_saved_does_not_take_over(project, starter, load, monkeypatch):
+    load(train=range(6))
+    save = neural.save
+    monkeypatch.setattr(neural, "save", lambda *given: (jobs.cancel(project.jobs.first()), save(*given)))
+    version = retrain(project)
+    assert (version.scores["better"], versions.active_version(project)) == (True, starter)
+    assert version.verdict.endswith("But the retraining was cancelled.")
+
+
+def test_no_training_begins_on_the_last_of_the_disk(project, starter, load, monkeypatch):
+    load(train=[1])
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(total=10**12, free=10**8))
+    worker.run_job(training.start_training(project=project, user=None, recipe="quick").pk)
+    assert (project.jobs.first().error, project.snapshots.count()) == (troubles.DISK_FULL, 0)
+
+
 def test_too_little_data_is_explained(project, load):
     with pytest.raises(CommandError, match="no submitted article has a labelled span"):
         call_command("retrain")
@@ -198,7 +215,14 @@ def test_a_fine_tuning_that_cannot_be_saved_goes_on_from_its_checkpoint(project,
         worker.run_job(job.pk, lambda stage, done, *_: stage == "Training" and steps.append(done))
     job.refresh_from_db()
     assert (job.error, steps[:1]) == (troubles.DISK_FULL, [1])
-    jobs.restart(job)
-    worker.run_job(job.pk, lambda stage, *_: stage == "Training" and pytest.fail("It trained again"))
+
+    Worker.objects.create(name="w", queue="background", device="cpu", gflops=100, heartbeat=timezone.now())
+    training.set_retrain_every(project=project, articles=1)
+    load(train=[2])
+    assert training.settled_since_training(project) == 1
+    training.retrain_where_due()
+    assert not project.jobs.unfinished()  # or it would take the place of the one that can go on
+    assert "from its checkpoint" in retrying.retry(job=job, user=None)
+    worker.run_job(project.jobs.first().pk, lambda stage, *_: stage == "Training" and pytest.fail("It trained again"))
     assert project.versions.count() == 1
     assert not list((data_folder() / "checkpoints").iterdir())

@@ -1,3 +1,5 @@
+import os
+import time
 from dataclasses import replace
 
 import pytest
@@ -42,6 +44,18 @@ def test_memory_too_small_for_one_window_is_explained(monkeypatch):
     out_of_memory_above(monkeypatch, 0)
     with pytest.raises(Refusal, match="too little memory"):
         weights()
+
+
+def test_a_run_outside_the_application_keeps_two_abandoned_checkpoints_of_others(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROPAGANDA_DATA", str(tmp_path))
+    own = neural.checkpoint_of(RECIPE, DOCUMENTS)
+    own.path.parent.mkdir()
+    paths = {days: own.path.with_stem(str(days)) for days in (0, 2, 3, 4)} | {5: own.path}
+    for days, path in paths.items():
+        path.touch()
+        os.utime(path, (time.time() - days * 24 * 3600,) * 2)
+    own.thin_others()
+    assert [days for days, path in paths.items() if path.exists()] == [0, 2, 3, 5]
 
 
 @pytest.mark.parametrize("damaged", [False, True])
