@@ -19,9 +19,9 @@ _in_progress: set[int] = set()  # threads
 _seats = threading.Semaphore(4)  # half of the web server's threads
 
 
-def unchanged() -> HttpResponse:
+def unchanged(**more: bool) -> HttpResponse:
     """The page keeps what it shows, and asks again."""
-    return JsonResponse({"isUnchanged": True}, headers={"Cache-Control": "no-store"})
+    return JsonResponse({"isUnchanged": True, **more}, headers={"Cache-Control": "no-store"})
 
 
 def _is_crowded() -> bool:
@@ -29,13 +29,13 @@ def _is_crowded() -> bool:
 
 
 def polls_give_way(view: View) -> View:
-    """In a crowd, a poll is answered before even its session is read."""
+    """In a crowd, a poll is answered before even its session is read. One that has had to wait enough `insists`."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.path.startswith("/work/"):
             return view(request)
-        if request.method == "GET" and "poll" in request.GET and _is_crowded():
-            return unchanged()
+        if request.method == "GET" and "poll" in request.GET and "insists" not in request.GET and _is_crowded():
+            return unchanged(isBusy=True)
         _in_progress.add(threading.get_ident())
         try:
             return view(request)

@@ -2,6 +2,7 @@
 
 import html
 import json
+import math
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -166,7 +167,7 @@ class Editor:
         self.save("mark", span)
 
     def label(self, span: Span, technique: str) -> None:
-        self.save("label", span, decision=technique, direct=True)
+        self.save("label", span, decision=technique, direct=True, early=self.is_waiting)
 
     def accept(self, span: Span) -> str:
         """Press Enter on the suggestion that is shown. Returns its technique."""
@@ -203,14 +204,14 @@ class Editor:
         found = re.search(r'data-post="([^"]*)" data-key="Enter"', self.panel)
         return dict(parse_qsl(html.unescape(found[1]))) if found else {}
 
-    def poll(self, until: float) -> None:
-        """Ask again for the panel that is shown."""
+    def poll(self, until: float = math.inf, *, insists: bool = False) -> bool:
+        """Ask again for the panel that is shown. Returns whether a crowded server turned the request away."""
         here = re.search(r'data-query="([^"]*)"', self.panel)
         revision = "" if self.state["offer"]["isComing"] else self.state["revision"]
         known = urlencode({"poll": _find(r'data-stamp="(\w+)"', self.panel), "revision": revision})
         address = f"/work/{self.work}/panel/?{html.unescape(here[1]) if here else ''}&{known}"
-        if response := self._ask(address, until):
-            self._receive(response)
+        response = self._ask(address + "&insists" * insists, until)
+        return bool(response and self._receive(response).get("isBusy"))
 
     def _ask(self, address: str, until: float) -> requests.Response | None:
         """A page's next action does not wait for a poll, so one that is still out at `until` is given up."""
@@ -224,10 +225,10 @@ class Editor:
 
     def keep_fresh(self, until: float) -> Iterator[None]:
         """Poll at the page's pace, up to a time on the monotonic clock. It yields after each answer."""
-        pauses = _pauses(0.04, 1.3, 1.5)
+        pauses, refusals = _pauses(0.04, 1.3, 1.5), 0
         while self.is_stale and time.monotonic() < until:
             asked_at = time.monotonic()
-            self.poll(until)
+            refusals = refusals + 1 if self.poll(until, insists=refusals >= 2 and self.is_waiting) else 0
             yield
             _sleep(max(next(pauses), 0 if self.is_waiting else 0.4) - (time.monotonic() - asked_at), until)
 

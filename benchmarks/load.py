@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,9 +30,11 @@ PHASES = {
     "import": "while an import stores articles",
     "together": "the same, all saving at the same instant",
 }
-TARGETS = {"upload": 150, "import": 150, "together": 800}  # ms, for a save at p95 on the embedded default
+# Targets in ms, at p95, on the embedded default. A suggestion is held up if it misses its person's next action.
+SAVES = {"upload": 150, "import": 150, "together": 800}
+SUGGESTIONS = dict.fromkeys(["upload", "import"], round(1000 * crowd.PACE))
 SETTLED, TO_LEARN_FROM = 10, 120  # articles with gold: in the project, for precedents; and in its reference
-SECONDS_TO_SETTLE = 45  # for the workers to read the articles that are open at the start
+SECONDS_TO_SETTLE = 600  # for the workers to read the articles that are open at the start
 LONGEST_UPLOAD = 5  # times the length of another phase
 
 
@@ -51,8 +53,7 @@ class Trial:
             self.wait_for_end(job)
         by_text = {document.text: document for document in fresh}
         self.people = [Annotator(self.admin.invite(f"person-{n}"), by_text, seed=n) for n in range(people)]
-        with suppress(TimeoutError):
-            server.wait_until_idle(SECONDS_TO_SETTLE)
+        server.wait_until_idle(SECONDS_TO_SETTLE)
 
     def progress(self, job: int) -> tuple[bool, str, int]:
         """Whether it has ended, its stage, and how far that has come."""
@@ -129,13 +130,19 @@ class Trial:
         with self.importing():
             before = self.count_articles()
             timings = crowd.run(self.people, seconds, together=phase == "together")
-            print(f"  {self.count_articles() - before:,} articles were stored meanwhile")
+            print(f"  {(stored := self.count_articles() - before):,} articles were stored meanwhile")
+        if not stored:
+            sys.exit("The import stood still.")
         return timings
 
-    def faults(self) -> list[str]:
+    def failed_jobs(self) -> set[str]:
+        """Routine ones are forgotten after ten minutes."""
         failed = self.server.query("SELECT kind, error FROM annotator_job WHERE state = 'failed'")
+        return {f"failed job: {job}" for job in failed}
+
+    def faults(self) -> list[str]:
         logged = re.findall(r".* (?:ERROR|CRITICAL) .*", self.server.log.read_text())
-        return [*crowd.faults(self.people, self.server), *(f"failed job: {job}" for job in failed), *logged]
+        return [*crowd.faults(self.people, self.server), *logged]
 
 
 def report(timings: Timings) -> None:
@@ -145,6 +152,12 @@ def report(timings: Timings) -> None:
         print(f"  suggestions: {spread_of(timings.suggestions)}; {missed}".replace("inf ms", "never"))
     if timings.openings:
         print(f"  submitting and opening the next: {spread_of(timings.openings)}")
+
+
+def missed(phase: str, timings: Timings) -> Iterator[str]:
+    for what, times, targets in [("save", timings.saves, SAVES), ("suggestion", timings.suggestions, SUGGESTIONS)]:
+        if phase in targets and np.quantile(times or [math.inf], 0.95, method="inverted_cdf") > targets[phase]:
+            yield f"missed: {targets[phase]} ms for a {what} at p95, in the phase “{phase}”"
 
 
 def main() -> None:
@@ -166,9 +179,7 @@ def main() -> None:
             for phase in phases:
                 print(f"{len(trial.people)} people, {PHASES[phase]}", flush=True)
                 report(timings := trial.measure(phase, args.seconds))
-                p95 = np.quantile(timings.saves, 0.95, method="inverted_cdf")
-                if not args.team and p95 > TARGETS.get(phase, math.inf):
-                    faults.append(f"missed: {TARGETS[phase]} ms for a save at p95, in the phase “{phase}”")
+                faults += [*trial.failed_jobs(), *([] if args.team else missed(phase, timings))]
             faults += trial.faults()
             checked = sum(len(person.client.acknowledged) for person in trial.people)
     print(f"{checked:,} acknowledged changes were looked up in the database.", *faults or ["No fault."], sep="\n")

@@ -51,10 +51,12 @@ def label_span(
     suggestion: Suggestion | None = None,
     replaces: str = "",
     proposed: bool = False,
+    early: bool = False,
 ) -> None:
     """Record the technique or the exit that a walk ends in.
 
     A technique joins the span's others, except the one that it `replaces`. An exit replaces them all.
+    It is `early` if the model's answer, shown or withheld, had not reached the page.
     """
     change.require_open()
     change.require_markable(span, quote)
@@ -76,7 +78,7 @@ def label_span(
         return
     change.require_seen(span)
     # People pick out the proposals that they agree with and leave the rest, which would pass for a pull.
-    if not marks["proposed"] and all(old.kind == Annotation.Kind.OPEN for old in rows):
+    if not (early or marks["proposed"]) and all(old.kind == Annotation.Kind.OPEN for old in rows):
         suggestions.record_trial(change.rules, span, decision)
     row.author, row.suggestion = change.user, suggestion
     change.begin(Edit.Kind.LABEL)

@@ -111,7 +111,7 @@ def _apply(change: Change, data: Mapping[str, Any], span: Span) -> Span | None:
             editing.mark_span(change, **fields("proposed"))
         case "label":
             shown = suggestions.find_shown(change.assignment, span, data["suggestion"]) if data["suggestion"] else None
-            decision = fields("decision", "given", "direct", "replaces", "proposed")
+            decision = fields("decision", "given", "direct", "replaces", "proposed", "early")
             editing.label_span(change, **decision, suggestion=shown)
         case "delete":
             editing.delete_span(change, **fields(), technique=data["replaces"])

@@ -66,6 +66,7 @@ class EditForm(PanelForm):
     decision = forms.ChoiceField(required=False, choices=_choices(TAXONOMY.techniques, TAXONOMY.exits))
     direct = forms.BooleanField(required=False)
     suggestion = forms.IntegerField(required=False, min_value=0)
+    early = forms.BooleanField(required=False)  # the panel was still waiting for the model
     proposed = forms.BooleanField(required=False)
     to = _spans(single=True)
     to_quote = forms.CharField(required=False, strip=False)

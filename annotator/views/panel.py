@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from django.utils.functional import cached_property
 
 from annotator.models import Annotation, Suggestion
+from annotator.services.suggestions import Waiting
 from annotator.walk import SURE, Walk
 from ml.documents import Span
 from ml.taxonomy import TAXONOMY, Answer, Question
@@ -47,12 +48,13 @@ class Step:
 
 class Panel:
     def __init__(
-        self, span: Span, rows: Sequence[Annotation], suggestion: Suggestion | None, state: Mapping[str, Any]
+        self, span: Span, rows: Sequence[Annotation], advice: Suggestion | Waiting | None, state: Mapping[str, Any]
     ) -> None:
         """`rows` are the span's annotations, of which a proposal has none. `state` is from a PanelForm."""
         self.span = span
         self.is_proposal = not rows
-        self.suggestion = suggestion
+        self.suggestion = suggestion = advice if isinstance(advice, Suggestion) else None
+        self.is_early = isinstance(advice, Waiting) and not advice.is_final
         self.labels = [row.technique for row in rows if row.technique]
         self.exit = TAXONOMY.exits.get(rows[0].kind) if rows else None
         self.is_decided = any(row.kind != Annotation.Kind.OPEN for row in rows)
@@ -87,6 +89,7 @@ class Panel:
             direct=direct,
             replaces=self.replaces,
             proposed=self.is_proposal,
+            early=self.is_early,
             suggestion=self.suggestion and self.suggestion.pk,
         )
 

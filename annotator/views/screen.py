@@ -101,10 +101,9 @@ class Screen:
         if not rows and not proposal:
             return context
 
-        suggestion = self.advice if isinstance(self.advice, Suggestion) else None
         undecided = [other for other, rows in self.spans.items() if rows[0].kind == Annotation.Kind.OPEN]
         return context | {
-            "panel": Panel(span, rows, suggestion, self.asked if self.editable else {}),
+            "panel": Panel(span, rows, self.advice, self.asked if self.editable else {}),
             "proposal": proposal,
             "note": rows[0] if rows else None,
             "quote": self.article.text[span.start : span.end],

@@ -1,7 +1,10 @@
 """Proposals, withholding and precedents."""
 
 import dataclasses
+import html
+import re
 import shutil
+from urllib.parse import parse_qsl
 from uuid import uuid4
 
 import pytest
@@ -132,6 +135,23 @@ def test_a_trial_is_the_first_decision_made_with_the_suggestion_ready(client, wo
     trial = Trial.objects.get()
     assert (trial.start, trial.decision, trial.withheld) == (4, "Slogans", not was_shown)
     assert trial.suggested == Suggestion.objects.get(start=4).technique
+
+
+@pytest.mark.parametrize("is_withheld", [False, True])
+def test_a_decision_made_before_the_answer_reached_the_page_is_no_trial(
+    client, work, starter, monkeypatch, is_withheld
+):
+    configure(work, withheld=0.5)
+    monkeypatch.setattr(Rules, "by_lot", lambda *_: is_withheld)
+    for quote, has_come in [("evil", False), ("vile", True)]:
+        editing.mark_span(change(work), **at(work, quote))
+        shown = panel(client, work, quote)
+        run_queued()
+        shown = panel(client, work, quote) if has_come else shown
+        button = re.search(r'data-post="([^"]*decision=none[^"]*)"', shown.json()["panel"])[1]
+        fields = dict(parse_qsl(html.unescape(button))) | {"quote": quote, "request_id": uuid4()}
+        assert client.post(f"/work/{work.pk}/edit/", fields).status_code == 200
+    assert list(Trial.objects.values_list("start", "withheld")) == [(at(work, "vile")["span"].start, is_withheld)]
 
 
 def test_a_model_does_not_pass_on_what_it_learned_from_another_person(client, project, work, teammate, starter):

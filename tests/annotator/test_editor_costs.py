@@ -73,9 +73,10 @@ def test_in_a_crowd_only_polls_give_way(rf):
             assert handle(poll) == "answered"
             pool.submit(handle, rf.post("/work/1/edit/?slow"))
             inside.acquire()
-        answers = [handle(request) for request in (poll, rf.get("/work/1/panel/"), rf.post("/work/1/edit/?poll"))]
+        others = rf.get("/work/1/panel/"), rf.get("/work/1/panel/?poll=stamp&insists"), rf.post("/work/1/edit/?poll")
+        turned_away, answers = handle(poll), set(map(handle, others))
         leave.set()
-    assert (answers[0].content, *answers[1:]) == (b'{"isUnchanged": true}', "answered", "answered")
+    assert (turned_away.content, answers) == (b'{"isUnchanged": true, "isBusy": true}', {"answered"})
     assert handle(poll) == "answered"
 
 

@@ -27,7 +27,7 @@ function wire(panel, span, asked) {
   const replaces = isWalking ? (asked.get("replaces") ?? "") : span.techniques.length === 1 ? span.techniques[0] : "";
   const request = (answers, fields) => `${queryOf(span)}&${new URLSearchParams([...Object.entries({ replaces, ...fields }), ...answers.map((answer) => ["given", answer])])}`;
   const walk = (answers) => request(answers, { walking: 1, stepwise: 1 });
-  const label = (decision, answers, fields) => request(answers, { action: "label", decision, ...(isProposal && { proposed: 1 }), ...fields });
+  const label = (decision, answers, fields) => request(answers, { action: "label", decision, early: 1, ...(isProposal && { proposed: 1 }), ...fields });
 
   const questions = new Set($$("[data-question]", panel).map((step) => step.dataset.question));
   const focus = isWalking && (given.at(-1) ?? [...questions][0]);

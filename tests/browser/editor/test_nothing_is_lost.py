@@ -133,6 +133,16 @@ def test_a_proxys_sign_in_page_is_neither_shown_nor_taken_for_a_save(page, answe
     assert revision(page) == 1
 
 
+def test_a_suggestion_comes_from_a_server_that_stays_crowded(page):
+    paste(page, TEXT)
+    page.route(
+        lambda url: "poll" in url and "insists" not in url,
+        lambda route: route.fulfill(json={"isUnchanged": True, "isBusy": True}),
+    )
+    drag(page, "vile")
+    expect(page.locator(".panel")).to_contain_text("Suggested by", timeout=60_000)
+
+
 def test_two_tabs_keep_both_additions_and_show_a_real_conflict(page):
     paste(page, TEXT)
     other = page.context.new_page()
