@@ -62,7 +62,7 @@ class Report:
 
     def carried_over(self) -> "Report":
         """For another run of the job. What came in stays counted, and what went wrong will be found again."""
-        if self.taken_back or self.taking_back_by:
+        if self.taken_back:
             return Report()
         return replace(self, skipped=0, refused=0, unknown_techniques={}, tables=[], notes=[], problems=[])
 

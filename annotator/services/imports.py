@@ -78,6 +78,8 @@ def import_again(*, job: Job, user: User, options: Options | None = None) -> Job
     job = Job.objects.select_for_update().get(pk=job.pk)
     if not job.is_finished:
         raise Refusal("This import is still running.")
+    if taking_back.is_under_way(job):
+        raise Refusal("This upload was taken back in part. Take back the rest first.")
     if not job.params or not all(path.exists() for _, path in _files(job)):
         raise Refusal(NOT_KEPT)
     project, report, before = cast(Project, job.project), Report(**job.report), options_of(job)
@@ -157,7 +159,8 @@ def _scratch(job: Job) -> Path:
 
 def clear_finished_uploads() -> None:
     """Files stay for a while where the import may be run again: it did not end well, or it read labels or tables."""
-    is_final = Q(state=Job.State.DONE, report__tables=[], report__unknown_techniques={}, report__labels=0)
+    is_plain = Q(report__tables=[], report__unknown_techniques={}, report__labels=0)
+    is_final = is_plain & Q(state=Job.State.DONE, report__taken_back=False)
     kept = Job.objects.filter(kind=Job.Kind.IMPORT, params__has_key="files")
     due = kept.filter(is_final | Q(finished_at__lt=timezone.now() - KEEP_FILES))
     for job in due:

@@ -5,6 +5,7 @@ A large one is taken back by another run of its own job, which therefore cannot 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import chain
 from typing import cast
 
 from django.db.models import Count, QuerySet
@@ -54,7 +55,7 @@ def go_on(job: Job, progress: Progress) -> None:
     """The job's work. Each batch is stored with its count, so that another attempt goes on from there."""
     report, project, turns = Report(**job.report), cast(Project, job.project), Turns()
     user, pks, done = User.objects.get(pk=report.taking_back_by), list(_articles_in(job)), 0
-    for batch in _batches(pks):
+    for batch in chain.from_iterable(map(turns.parts, _batches(pks))):
         progress("Taking back", done, len(pks))
         with turns.take(), locks.articles(project.pk, batch):
             _take_back(job, set(batch), user, report)

@@ -123,7 +123,7 @@ def _outcome(request: Request, job: Job) -> dict[str, object]:
     return {
         "report": report,
         "has_articles": not report.taken_back and job.sources.exists(),
-        "may_go_again": bool(job.params) and is_open,
+        "may_go_again": bool(job.params) and is_open and not report.taking_back_by,
         "tables": tables,
         "unknown": [*techniques, *earlier],
         "techniques": sorted(TAXONOMY.techniques.values(), key=lambda technique: technique.name),

@@ -132,4 +132,5 @@ def test_a_taking_back_that_is_cancelled_says_so_and_can_be_finished(client, pro
     monkeypatch.setattr(taking_back, "BATCH", 1)
     client.post(f"{url}take-back/")
     assert "Taking it back was cancelled. So far: 0 articles" in client.get(post(f"{url}cancel/")).text
+    assert "Take back the rest first" in client.post(f"{url}again/", follow=True).text
     assert "taken back: 2 articles removed" in client.get(post(f"{url}take-back/")).text
