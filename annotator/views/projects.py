@@ -14,6 +14,7 @@ from annotator.models import Article, Project, Role, User
 from annotator.models.people import WITHHELD_IN_TEAMS
 from annotator.services import people
 from annotator.views.request import Request
+from annotator.views.team_forms import SeveralField
 from ml.errors import Refusal
 
 MAX_PEOPLE = 9  # the review page has a number key for each
@@ -53,7 +54,7 @@ class SettingsForm(NameForm):
         super().__init__(data, instance=Project.objects.get(pk=project.pk))  # a copy: validation writes to it
         # A model passes on what it learned, so only projects that this person leads are on offer.
         offered = Q(pk__in=access.projects_led_by(user)) | Q(pk__in=project.learns_from.all())
-        self.fields["learns_from"] = forms.ModelMultipleChoiceField(
+        self.fields["learns_from"] = SeveralField(
             Project.objects.filter(offered).exclude(pk=project.pk),
             required=False,
             initial=project.learns_from.all(),

@@ -23,6 +23,12 @@ def report(request: HttpRequest, form: forms.BaseForm) -> None:
         messages.error(request, " ".join(map(str, errors)))
 
 
+class SeveralField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    def clean(self, value: Any) -> Any:
+        """Django hands SQLite an id of any size."""
+        return super().clean([str(number(given)) for given in value or ()])
+
+
 class SkipForm(forms.Form):
     reason = forms.ChoiceField(choices=Assignment.Reason.choices, required=False)
     comment = forms.CharField(max_length=MAX_COMMENT, required=False)
@@ -34,7 +40,7 @@ class SendBackForm(forms.Form):
     def __init__(self, article: Article, *args: Any) -> None:
         super().__init__(*args)
         errors = {"required": "Choose whom it goes back to.", "invalid_choice": "That work cannot be sent back now."}
-        self.fields["work"] = forms.ModelMultipleChoiceField(self.returnable(article), error_messages=errors)
+        self.fields["work"] = SeveralField(self.returnable(article), error_messages=errors)
 
     @staticmethod
     def returnable(article: Article) -> QuerySet[Assignment]:
@@ -52,5 +58,5 @@ class BatchForm(forms.Form):
         people: QuerySet[User] = project.people().filter(pk__in=project.memberships.filter(labels=True).values("user"))
         self.people_offered, self.uploads = people.order_by("username"), uploads
         errors = {"required": "Choose who gets the batch."}
-        self.fields["people"] = forms.ModelMultipleChoiceField(self.people_offered, error_messages=errors)
+        self.fields["people"] = SeveralField(self.people_offered, error_messages=errors)
         self.fields["upload"] = forms.ModelChoiceField(uploads, required=False)

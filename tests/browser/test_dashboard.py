@@ -2,10 +2,15 @@
 
 from playwright.sync_api import expect
 
-from benchmarks.harness import wait_for
+from benchmarks.harness import ROOT, wait_for
 from tests.browser.conftest import check_with_axe
 
-FILL = "from tests.annotator.simulation import fill; fill(Project.objects.get())"
+FILL = f"""
+import sys
+sys.path.append({str(ROOT)!r})  # after the wheel
+from tests.annotator.simulation import fill
+fill(Project.objects.get())
+"""
 
 
 def test_from_automatic_retraining_to_mistakes_and_findings(page, server):

@@ -55,6 +55,13 @@ def test_saves_and_uploads_are_told_and_go_on_once_there_is_room(small_disk):
         assert site.start_import(site.admin, 2000)
 
 
+def test_a_body_of_no_stated_length_leaves_room_for_saves(small_disk):
+    with web_alone(small_disk) as (site, _), Crowd(site, site.admin, size=1) as crowd:
+        answer = requests.post(f"{site.deployment.url}/sign-in/", data=(bytes(2**20) for _ in range(150)))
+        assert (answer.status_code, troubles.DISK_FULL in answer.text) == (507, True)
+    assert crowd.failures == []
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="This system cannot limit another process")
 def test_a_limit_on_the_size_of_files_is_a_full_disk_too(tmp_path):
