@@ -228,6 +228,7 @@ def test_an_analysis_cannot_be_retried_and_other_routine_jobs_are_asked_for_anew
 
 def test_storage_is_set_against_its_limits(read, project, tmp_path, monkeypatch):
     monkeypatch.setenv("PROPAGANDA_MODELS_GB", "0.25")
+    monkeypatch.setenv("PROPAGANDA_DATA", str(tmp_path))  # other tests have filled the usual cache
     cache.clear()
     for number in (1, 2):
         version = project.versions.create(number=number, folder_name=number, taxonomy=1, labels=0)
