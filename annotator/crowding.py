@@ -7,8 +7,11 @@ the worker's answer, which brings more polls.
 import threading
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from annotator.services import locks
 
 CROWD = 2  # of the editor's requests in progress
 LONGEST_WAIT, BETWEEN_LOOKS = 0.8, 0.02  # seconds
@@ -38,7 +41,9 @@ def polls_give_way(view: View) -> View:
             return unchanged(isBusy=True)
         _in_progress.add(threading.get_ident())
         try:
-            return view(request)
+            # Saves that come at once end sooner one after the other than taking turns at the interpreter.
+            with locks.in_line() if request.method == "POST" else nullcontext():
+                return view(request)
         finally:
             _in_progress.discard(threading.get_ident())
 

@@ -204,14 +204,14 @@ class Editor:
         found = re.search(r'data-post="([^"]*)" data-key="Enter"', self.panel)
         return dict(parse_qsl(html.unescape(found[1]))) if found else {}
 
-    def poll(self, until: float = math.inf, *, insists: bool = False) -> bool:
-        """Ask again for the panel that is shown. Returns whether a crowded server turned the request away."""
+    def poll(self, until: float = math.inf, *, insists: bool = False) -> None:
+        """Ask again for the panel that is shown."""
         here = re.search(r'data-query="([^"]*)"', self.panel)
         revision = "" if self.state["offer"]["isComing"] else self.state["revision"]
         known = urlencode({"poll": _find(r'data-stamp="(\w+)"', self.panel), "revision": revision})
         address = f"/work/{self.work}/panel/?{html.unescape(here[1]) if here else ''}&{known}"
-        response = self._ask(address + "&insists" * insists, until)
-        return bool(response and self._receive(response).get("isBusy"))
+        if response := self._ask(address + "&insists" * insists, until):
+            self._receive(response)
 
     def _ask(self, address: str, until: float) -> requests.Response | None:
         """A page's next action does not wait for a poll, so one that is still out at `until` is given up."""
@@ -225,10 +225,10 @@ class Editor:
 
     def keep_fresh(self, until: float) -> Iterator[None]:
         """Poll at the page's pace, up to a time on the monotonic clock. It yields after each answer."""
-        pauses, refusals = _pauses(0.04, 1.3, 1.5), 0
+        pauses, began = _pauses(0.04, 1.3, 1.5), time.monotonic()
         while self.is_stale and time.monotonic() < until:
             asked_at = time.monotonic()
-            refusals = refusals + 1 if self.poll(until, insists=refusals >= 2 and self.is_waiting) else 0
+            self.poll(until, insists=asked_at - began > 1 and self.is_waiting)
             yield
             _sleep(max(next(pauses), 0 if self.is_waiting else 0.4) - (time.monotonic() - asked_at), until)
 

@@ -74,7 +74,10 @@ class Trial:
         return self.admin.upload(path)
 
     def retrain(self) -> int:
-        return self.admin.retrain() or sys.exit("The retraining was refused.")
+        """Once it is under way."""
+        job = self.admin.retrain() or sys.exit("The retraining was refused.")
+        wait_for(lambda: self.progress(job)[1], SECONDS_TO_SETTLE)
+        return job
 
     def count_articles(self) -> int:
         return int(self.server.query("SELECT count(*) FROM annotator_article")[0][0])
@@ -120,7 +123,7 @@ class Trial:
     def measure(self, phase: str, seconds: float) -> Timings:
         with ThreadPoolExecutor(1) as pool:
             if phase == "retraining":
-                job = pool.submit(self.retrain)
+                (job := pool.submit(self.retrain)).result()
                 return self.run_beside(job, seconds, "/projects/1/training/{}/cancel/")
             if phase == "upload":
                 job = pool.submit(self.upload)
@@ -167,9 +170,11 @@ def main() -> None:
     parser.add_argument("--people", type=int, help="default: 20, and 100 with --team")
     parser.add_argument("--seconds", type=float, default=45, help="of a phase")
     parser.add_argument("--articles", type=int, default=10_000, help="in an upload")
-    parser.add_argument("--phases", nargs="+", choices=PHASES, help="default: all; with --team, retraining and import")
+    parser.add_argument(
+        "--phases", nargs="+", choices=PHASES, help="default: all; with --team, all but upload and together"
+    )
     args = parser.parse_args()
-    phases = args.phases or (["retraining", "import"] if args.team else PHASES)
+    phases = args.phases or (["quiet", "retraining", "import"] if args.team else PHASES)
     faults = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "data")

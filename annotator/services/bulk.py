@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
@@ -14,20 +15,18 @@ from annotator.models import Edit
 
 Item = TypeVar("Item")
 
-# A writer that waits for SQLite's one lock tries again after 1 to 25 ms at first, then after 50 and 100.
-SECONDS_BETWEEN_TURNS = 0.03
-FIRST_COUNT = 200  # rows
-SECONDS_FOR_PEOPLE = 0.08  # the same, while they are at work
+GAP, QUIET, LONGEST_GAP = 0.005, 0.05, 1.0  # seconds between turns; a writer that waits asks every 2 ms
 AT_WORK = timedelta(seconds=30)  # after a save
 NEWEST_EDITS = 500  # among which to look for one from the editor
-PARTS = 6
+PARTS = 10
+FIRST_COUNT = 200  # rows
 
 
 class Turns:
-    """Transactions in a row, with a gap in which someone else's save gets SQLite's lock."""
+    """Transactions in a row, each of which lets other writers have SQLite's lock first."""
 
-    _next = 0.0  # on the monotonic clock
-    _watched_until = 0.0
+    _watched_until = 0.0  # on the monotonic clock
+    _seen = 0
 
     def _are_people_saving(self) -> bool:
         if connection.vendor != "sqlite":
@@ -42,14 +41,22 @@ class Turns:
         size = math.ceil(len(batch) / PARTS) if batch and self._are_people_saving() else len(batch)
         return [batch[start : start + size] for start in range(0, len(batch), size or 1)]
 
+    def _have_others_written(self) -> bool:
+        """Since the last look."""
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA data_version")
+            seen, (self._seen,) = self._seen, cursor.fetchone()
+        return seen != self._seen
+
     @contextmanager
     def take(self) -> Iterator[None]:
-        if connection.vendor == "sqlite":
-            time.sleep(max(self._next - time.monotonic(), 0))
-        with transaction.atomic():
-            yield
-        is_watched = time.monotonic() < self._watched_until
-        self._next = time.monotonic() + (SECONDS_FOR_PEOPLE if is_watched else SECONDS_BETWEEN_TURNS)
+        is_shared, deadline = connection.vendor == "sqlite", time.monotonic() + LONGEST_GAP
+        for pause in chain([GAP], repeat(QUIET)):
+            time.sleep(pause if is_shared else 0)
+            with transaction.atomic():  # first, since a write that is under way shows only once it has ended
+                if not (is_shared and self._have_others_written() and time.monotonic() < deadline):
+                    yield
+                    return
 
 
 class Growth:
@@ -92,7 +99,7 @@ def insert_like(model: models.Model, names: Sequence[str], rows: Iterable[Sequen
     table = db.ops.quote_name(model._meta.db_table)
     columns = [db.ops.quote_name(str(field.column)) for field in (*varying, *fields.values())]
     target = f"{table} ({', '.join(columns)})"
-    with db.cursor() as cursor:
+    with transaction.atomic(savepoint=False), db.cursor() as cursor:
         if db.vendor == "postgresql":  # where executemany is a statement for each row
             with db.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in prepared:

@@ -31,23 +31,23 @@ class Gone(Http404):
     """It was deleted after it had been loaded."""
 
 
-_in_line = threading.Lock()
+_line = threading.RLock()
 
 
 @contextmanager
-def _taking_turns() -> Iterator[None]:
-    """Writers that wait for SQLite sleep ever longer, and the last to come is the first in. This wakes the next."""
-    is_first = connection.vendor == "sqlite" and not connection.in_atomic_block and _in_line.acquire(timeout=5)
+def in_line() -> Iterator[None]:
+    """On SQLite, this process's writers go one at a time, and need not all keep asking for the lock."""
+    is_first = connection.vendor == "sqlite" and not connection.in_atomic_block and _line.acquire(timeout=5)
     try:
         yield
     finally:
         if is_first:
-            _in_line.release()
+            _line.release()
 
 
 @contextmanager
 def _holding(statements: str, *values: int | list[int]) -> Iterator[None]:
-    with _taking_turns(), transaction.atomic():
+    with in_line(), transaction.atomic():
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
                 cursor.execute(_WATCHDOG + statements, values)

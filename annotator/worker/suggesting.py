@@ -39,7 +39,10 @@ def _index(job: Job, progress: Progress) -> None:
     """A few articles at a time, so that other work gets its turn."""
     from ml.neural.likeness import Likeness
 
-    project, likeness = Project.objects.get(jobs=job), Likeness(progress)
+    project = Project.objects.get(jobs=job)
+    if project.jobs.filter(kind=Job.Kind.IMPORT, state=Job.State.RUNNING).exists():
+        return  # which labels are the newest is not known yet, and the next article that is opened asks again
+    likeness = Likeness(progress)
     waiting = precedents.unencoded(project, likeness.encoder)
     for work in Assignment.objects.filter(pk__in=waiting[:INDEXED_AT_ONCE]).select_related("article"):
         vectors = {row.pk: likeness.vector(work.article.text, row.span) for row in work.annotations.live().labels()}

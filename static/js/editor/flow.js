@@ -158,19 +158,18 @@ export async function post(query) {
 const READING_TIME = 600; // ms
 const REACTION_TIME = 300;
 const SCANNING_TIME = 400; // between requests that are only for the proposals
-const TURNED_AWAY = 2; // times in a row, before a poll for a suggestion insists
+const GIVING_WAY = 1000; // for so long, a crowded server may turn away the polls for a suggestion
 let overtaken;
 
 async function keepFresh() {
   const began = ++turn;
   const since = performance.now();
   const isStale = () => began === turn && ($(".panel[data-waiting]") || work.stored.offer.isComing);
-  for (let wait = 40, refusals = 0; isStale(); wait = Math.min(wait * 1.3, 1500)) {
+  for (let wait = 40; isStale(); wait = Math.min(wait * 1.3, 1500)) {
     const askedAt = performance.now(); // the server may hold the request until the model has answered
     if (outbox.pending.length) outbox.send(); // a tab that has been closed may have left them
-    const insists = refusals >= TURNED_AWAY && $(".panel[data-waiting]") ? "&insists" : "";
+    const insists = askedAt - since > GIVING_WAY && $(".panel[data-waiting]") ? "&insists" : "";
     const answer = outbox.pending.length ? {} : await ask(`${here()}&poll=${$(".panel").dataset.stamp ?? ""}${insists}`);
-    refusals = answer.isBusy ? refusals + 1 : 0;
     if (isClosed(answer)) return;
     if (began === turn && answer.panel) {
       // Swapping under a pressed mouse button would swallow the click, and under the focus would redirect Enter.
