@@ -11,7 +11,7 @@ import pytest
 from django.utils import timezone
 
 from annotator.models import Article, Assignment, Project, Suggestion, Trial, Worker
-from annotator.services import articles, editing, imports, proposals, suggestions, versions
+from annotator.services import articles, editing, imports, precedents, proposals, suggestions, versions
 from annotator.services.withholding import Rules
 from ml.documents import Span
 from ml.manifest import Manifest
@@ -201,6 +201,12 @@ def test_precedents_come_only_from_settled_training_articles_that_one_may_see(
     label(work, "evil", "Loaded_Language")
     editing.submit(change(work))
     client.force_login(work.user)
+    importing = project.jobs.create(kind="import", state="running")
+    client.get(f"/articles/{work.article_id}/")
+    run_queued()
+    assert shown() == ""  # nothing is encoded during an import
+    importing.delete()
+    project.jobs.filter(kind="index").update(finished_at=timezone.now() - precedents.INDEX_EVERY)
     client.get(f"/articles/{work.article_id}/")
     run_queued()
     assert shown().count("<mark>") == 1
