@@ -19,7 +19,8 @@ test-servers: .venv/installed-dev
 
 # All of tests/faults, and whatever else is too slow for CI.
 test-faults: .venv/installed-dev
-	$(PYTEST) -k "faults or slow" $(ARGS)
+	$(PYTEST) -k "(faults or slow) and not races" $(ARGS)
+	$(BIN)/python -m benchmarks.stores env $(PYTEST) -m slow tests/annotator/races
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

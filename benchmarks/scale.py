@@ -2,7 +2,7 @@
 
 python -m benchmarks.scale [--articles 10000 100000] [--databases sqlite postgresql] [--folder KEEP] [--all]
 
-It fails if a page is too slow, or makes another number of queries at another size.
+It fails if a page is too slow, or makes more queries in a larger project.
 """
 
 import argparse
@@ -82,9 +82,11 @@ def report(database: str, runs: dict[int, Run], *, every_case: bool) -> Iterator
             if longest > LIMIT and page != UNLIMITED:
                 yield f"{page} took {longest:.0f} ms on {database} with {articles:,} articles"
         print("counted by a job:", ", ".join(f"{name} {seconds:.1f} s" for name, seconds in one.counts.items()))
-    for case in next(iter(runs.values())).results:
-        if len(queries := sorted({one.results[case][1] for one in runs.values()})) > 1:
-            yield f"{', '.join(case)} made {queries} queries on {database}"
+    # Not case by case: one that finds nothing, or finds unfinished work, takes another way.
+    for page in sorted({case[0] for case in runs[min(runs)].results}):
+        most = [max(count for case, (_, count) in runs[n].results.items() if case[0] == page) for n in sorted(runs)]
+        if max(most) > most[0]:
+            yield f"{page} made up to {most} queries on {database}"
 
 
 def main() -> None:

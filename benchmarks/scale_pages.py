@@ -10,19 +10,21 @@ from urllib.parse import urlencode
 from benchmarks import scale_data  # isort: skip # it sets Django up
 
 from django import test
+from django.contrib.auth.hashers import make_password
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotator import worker
-from annotator.models import Article, Job, Project, User
+from annotator.models import Article, Job, Project, Role, User
 from annotator.models.audits import Report
 from annotator.services import imports, people
 from benchmarks.client import Client
+from benchmarks.harness import PASSWORD
 from benchmarks.scale import Results
 from benchmarks.scale_texts import vocabulary
 from ml.taxonomy import TAXONOMY
 
-PEOPLE = ("admin", "annotator")
+PEOPLE = ("admin", "annotator", "newcomer")  # the others have unfinished work, so only the last gets new articles
 REPORTS = ("dashboard", "agreement", "pull", "findings")
 WORDS = {
     "rare word": vocabulary()[2_000],
@@ -60,6 +62,9 @@ def cases(project: Project, person: str) -> Iterator[Case]:
         has_rows = within == project and not MAY_BE_EMPTY.search(f"{page} {about}")
         return Case(page, about, address, HOLDS.get(path, "") if has_rows else "")
 
+    yield case("next article", "", "next")
+    if person == "newcomer":
+        return
     yield case("list", "first page")
     yield case("list", "last page", page=10**6)
     for status in ("mine", "archived", *Article.Status.values):
@@ -92,7 +97,6 @@ def cases(project: Project, person: str) -> Iterator[Case]:
     for about, query in filters.items():
         yield case("span search", about, "search", **query)
         yield case("span search", f"{about}, commonest word", "search", **query, q="the")
-    yield case("next article", "", "next")
     every = project.articles.all()
     for status, articles in [
         ("new", every),
@@ -169,11 +173,14 @@ def _time(case: Case, client: Client, inside: test.Client, repeats: int) -> tupl
 
 def measure(url: str, repeats: int, only: str) -> tuple[Results, dict[str, float]]:
     project, results, counts = people.default_project(), {}, dict[str, float]()
+    newcomer = User.objects.get_or_create(username="newcomer", defaults={"password": make_password(PASSWORD)})[0]
+    project.memberships.update_or_create(user=newcomer, defaults={"role": Role.REVIEWER, "labels": True})  # no practice
     for person in PEOPLE:
         client, inside = Client(url).sign_in(person), test.Client(SERVER_NAME="127.0.0.1")
         inside.force_login(User.objects.get(username=person))
         chosen = [case for case in cases(project, person) if re.search(only, f"{case.page} {person} {case.about}")]
-        counts |= count_reports(client, [case for case in chosen if case.page in ("dashboard", "other pages")])
+        if reports := [case for case in chosen if case.page in ("dashboard", "other pages")]:
+            counts |= count_reports(client, reports)
         for case in {case.address.partition("?")[0]: case for case in chosen}.values():
             client.get(case.address)  # a new process has its templates to compile
         for case in chosen:

@@ -1,14 +1,16 @@
-"""Micro-F1 on PTC dev of the suggestions that a real worker gives with a model."""
+"""How right the suggestions are that a real worker gives with a model, on PTC dev."""
 
 import os
+from collections import Counter
 from functools import partial
 
 import django
 
 from benchmarks import corpus
-from benchmarks.accuracy import Case, describe
+from benchmarks.accuracy import Case, describe, pairs
 from benchmarks.harness import wait_for
 from benchmarks.setting_up import with_model
+from ml import measures
 from ml.documents import Document, Span
 
 
@@ -28,13 +30,22 @@ def suggestions_for(document: Document) -> list[Case]:
     return [Case(gold, wait_for(partial(shown, work, span)).techniques) for span, gold in document.techniques.items()]
 
 
+def describe_mistakes(matched: list[measures.Pair]) -> None:
+    for technique, score in sorted(measures.per_technique(matched).items(), key=lambda item: -item[1].f1):
+        chosen = Counter(predicted for gold, predicted in matched if gold == technique)
+        instead = [(other, count) for other, count in chosen.most_common() if other != technique][:1]
+        print(f"  {technique}: {chosen.total()} labels, F1 {100 * score.f1:.1f}, most often taken for {instead}")
+
+
 def main() -> None:
     with with_model(__doc__) as server:
         server.command("import_articles", corpus.folder() / "dev-articles")
         os.environ.update(PROPAGANDA_DATA=str(server.folder), DJANGO_SETTINGS_MODULE="propaganda_app.settings")
         django.setup()
         with server:
-            describe("through the worker, on dev", [suggestions_for(d) for d in corpus.split("dev") if d.labels])
+            articles = [suggestions_for(document) for document in corpus.split("dev") if document.labels]
+    describe("through the worker, on dev", articles)
+    describe_mistakes([pair for cases in articles for pair in pairs(cases)])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from annotator.models import Article, Assignment, Origin, Project, User
 from annotator.models.assignments import AssignmentQuerySet
 from annotator.models.people import STAND_INS
 from annotator.reports.listing import Listing
-from annotator.reports.scope import batches, counted_work, labels_in, names_of
+from annotator.reports.scope import batches, counted_work, labels_in, names_of, on_articles
 from ml import agreement
 from ml.agreement import SPANS, Work
 from ml.documents import Label
@@ -93,7 +93,7 @@ def passages(
     second = submissions.filter(article=OuterRef("pk"))[1:]
     following = project.articles.current().filter(pk__in=shared).order_by("pk")
     articles = Listing(following, Article.objects.filter(Exists(second))).first(ARTICLES_SEARCHED + 1)
-    works = dict(_works(submissions.filter(article__in=articles[:ARTICLES_SEARCHED])))
+    works = dict(_works(on_articles(submissions, articles[:ARTICLES_SEARCHED])))
     found: list[Passage] = []
     for searched, article in enumerate(articles):
         if len(found) >= enough or searched == ARTICLES_SEARCHED:

@@ -31,6 +31,11 @@ def any_of(rows: QuerySet[Assignment]) -> IsNull:
     return IsNull(Subquery(rows.values("pk")[:1]), False)
 
 
+def on_articles(work: QuerySet[Assignment], articles: Iterable[int]) -> AssignmentQuerySet:
+    """The work on a few. Given both conditions at once, either database may begin with the whole project."""
+    return Assignment.objects.filter(any_of(work.filter(pk=OuterRef("pk"))), article__in=articles)
+
+
 def people_in(project: Project, work: QuerySet[Assignment]) -> QuerySet[User]:
     """Asked person by person, and for each until one piece is found: a join would go through all the work."""
     # The index alone rules out the work in older and newer projects.

@@ -46,7 +46,7 @@ class Turns:
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA data_version")
             seen, (self._seen,) = self._seen, cursor.fetchone()
-        return seen != self._seen
+        return bool(seen != self._seen)
 
     @contextmanager
     def take(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from annotator import access
 from annotator.models import Project, Role, Trial
 from annotator.reports import agreement, pull
-from annotator.reports.scope import counted_work
+from annotator.reports.scope import counted_work, on_articles
 from annotator.services import reports
 from annotator.views.reports import PAGE_SIZE, first_ids, page_of, pk_field, query, render_report
 from annotator.views.request import Request
@@ -66,8 +66,8 @@ def passages(request: Request, pk: int) -> HttpResponse:
         enough=PAGE_SIZE,
     )
     articles = project.articles.in_bulk({passage.article for passage in found})
-    submissions = counted_work(request.user, project).submissions().select_related("user")
-    works = {(work.article_id, work.user_id): work for work in submissions.filter(article__in=articles)}
+    submissions = on_articles(counted_work(request.user, project).submissions(), articles).select_related("user")
+    works = {(work.article_id, work.user_id): work for work in submissions}
 
     def row(passage: agreement.Passage) -> dict[str, Any]:
         article, labels = articles[passage.article], passage.labels

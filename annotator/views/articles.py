@@ -9,6 +9,7 @@ from django.views.decorators.vary import vary_on_headers
 from annotator import access
 from annotator.models import Annotation, Article, Role
 from annotator.models.articles import UNFINISHED
+from annotator.reports.scope import on_articles
 from annotator.services import articles, practice, queue
 from annotator.views.request import Request, is_partial
 from ml.errors import Refusal
@@ -46,9 +47,9 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     pks = list(page)
     listed = Article.objects.filter(pk__in=pks).defer("text").prefetch_related("sources").order_by("pk")
 
-    visible = access.visible_work(user, project).filter(article__in=pks)
     shown = Q(user=user, article__settled=None) | Q(settles__isnull=False) if is_reviewer else Q()
-    labels = Annotation.objects.live().labels().filter(assignment__in=visible.filter(shown))
+    work = on_articles(access.visible_work(user, project).filter(shown), pks)
+    labels = Annotation.objects.live().labels().filter(assignment__in=work)
     label_counts = dict(labels.order_by().values_list("assignment__article").annotate(Count("pk")))
     mine = {work.article_id: work for work in own.filter(article__in=pks)} if is_team else {}
     for article in listed:

@@ -73,7 +73,7 @@ def test_a_worker_during_a_prediction(site):
     jobs = f"annotator_job WHERE kind = 'suggest' AND subject = {editor.work}"
     wait_for(lambda: not site.query(f"SELECT 1 FROM {jobs} AND finished_at IS NULL"))
     editor.mark(Span(0, 4))
-    editor.poll()  # which asks for the suggestion
+    client.get(f"/work/{editor.work}/panel/", start=0, end=4)  # asks for the suggestion; a poll would wait for it
     job = site.one(f"SELECT max(id) FROM {jobs}")
     predictions = f"SELECT count(*) FROM annotator_prediction WHERE assignment_id = {editor.work}"
     with site.frozen_in(job, lambda _: not site.one(predictions)) as worker:

@@ -88,7 +88,7 @@ def test_a_worker_may_start_before_both_servers(team):
     try:
         before = len(deployment.log.read_text())
         deployment.parts["suggest"].start()
-        wait_for(lambda: "Waiting for" in deployment.log.read_text()[before:])
+        wait_for(lambda: "Waiting up to" in deployment.log.read_text()[before:])
         deployment.postgres.start()
         wait_for(lambda: team.query("SELECT 1 FROM annotator_worker WHERE queue = 'suggest' AND device != ''"))
         time.sleep(3)  # in which it finds no Redis
