@@ -1,5 +1,6 @@
 """`kill -9` of each process, and gentler ends."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -71,7 +72,8 @@ def test_a_worker_during_a_prediction(site):
     client, serial = site.new_project(), next(numbers)
     editor = client.add_article(" ".join(f"vile plan {serial} {n}" for n in range(3000)))  # all to be read for one span
     jobs = f"annotator_job WHERE kind = 'suggest' AND subject = {editor.work}"
-    wait_for(lambda: not site.query(f"SELECT 1 FROM {jobs} AND finished_at IS NULL"))
+    site.deployment.wait_until_idle()
+    shutil.rmtree(site.deployment.folder / "cache")  # what was read ahead
     editor.mark(Span(0, 4))
     client.get(f"/work/{editor.work}/panel/", start=0, end=4)  # asks for the suggestion; a poll would wait for it
     job = site.one(f"SELECT max(id) FROM {jobs}")
