@@ -70,9 +70,10 @@ def snapshots() -> Iterator[Path]:
 
 
 def checkpoints() -> Iterator[Path]:
-    """Those past the limit. That of an unfinished training stays, whatever its size."""
+    """Those past the limit. That of a training that is unfinished or awaits a retry stays, whatever its size."""
     room = space.limit(space.CHECKPOINTS)
-    needed = {job.params.get("checkpoint") for job in Job.objects.unfinished().filter(kind=Job.Kind.TRAIN)}
+    ended = [Job.State.DONE, Job.State.CANCELLED]
+    needed = {job.params.get("checkpoint") for job in last_trainings().exclude(state__in=ended)}
     paths = settings.DATA_DIR.glob("checkpoints/*.safetensors")
     for path in sorted(paths, key=lambda path: (path.name in needed, _written_at(path)), reverse=True):
         size = space.size_of(path)

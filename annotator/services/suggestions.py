@@ -57,6 +57,12 @@ def _decisions(assignment: int, start: int, end: int) -> QuerySet[Annotation, in
 
 
 @prepared
+def _ever_decided(assignment: int, start: int, end: int) -> QuerySet[Annotation, int]:
+    rows = Annotation.objects.filter(assignment=assignment).on(Span(start, end))
+    return rows.exclude(kind=Annotation.Kind.OPEN).values_list("pk", flat=True)[:1]
+
+
+@prepared
 def _predictions(assignment: int, version: int, spans_hash: str) -> QuerySet[Prediction]:
     return Prediction.objects.filter(assignment=assignment, version=version, spans_hash=spans_hash)
 
@@ -194,8 +200,8 @@ def suggest_proposed(rules: Rules, proposal: Proposal) -> Suggestion | Waiting:
 
 
 def record_trial(rules: Rules, span: Span, decision: str) -> None:
-    """Call it before a span's first decision is stored. Shown or withheld, it counts if the model's was ready."""
-    if rules.version is None or not rules.share:
+    """Call it before a decision is stored. Shown or withheld, a span's first counts if the model's was ready."""
+    if rules.version is None or not rules.share or _ever_decided(rules.assignment.pk, *span):
         return
     if techniques := _predicted(find_prediction(rules.assignment, rules.version, spans_of(rules.assignment)), span):
         rules.record(span, suggested=ranked(techniques)[0], decision=decision)

@@ -145,6 +145,12 @@ def can_resume(job: Job) -> bool:
     return Snapshot.objects.get(pk=job.params["snapshot"]).path.exists()
 
 
+def awaits_retry(project: Project) -> bool:
+    """Its last training failed, and may have been days along."""
+    last = project.jobs.filter(kind=Job.Kind.TRAIN).first()
+    return last is not None and last.state == Job.State.FAILED and can_resume(last)
+
+
 def start_training(
     *, project: Project, user: User | None, recipe: str, send: bool = True, resuming: Job | None = None
 ) -> Job:
@@ -190,9 +196,7 @@ def retrain_where_due() -> None:
         return
     for project in Project.objects.filter(retrain_every__gt=0):
         is_busy = project.jobs.unfinished().filter(kind__in=[Job.Kind.TRAIN, Job.Kind.IMPORT]).exists()
-        last = project.jobs.filter(kind=Job.Kind.TRAIN).first()
-        awaits_retry = last and last.state == Job.State.FAILED and can_resume(last)  # it may be days along
-        if not is_busy and not awaits_retry and settled_since_training(project) >= project.retrain_every:
+        if not is_busy and not awaits_retry(project) and settled_since_training(project) >= project.retrain_every:
             with suppress(Refusal):  # the Models page says what is in the way
                 start_training(project=project, user=None, recipe=automatic_recipe(project))
 

@@ -95,7 +95,7 @@ class Rules:
         return AFTER if not self.comes_first else BY_LOT if self.by_lot(span) else ""
 
     def record(self, span: Span, *, suggested: str, decision: str) -> None:
-        """Only a span's first decision counts, and only where the lot could have fallen either way."""
+        """It counts only where the lot could have fallen either way."""
         if 0 < self.share < 1:
             fields = {"version": self.version, "withheld": self.by_lot(span), "suggested": suggested}
             trial = Trial(assignment=self.assignment, **span._asdict(), decision=decision, **fields)

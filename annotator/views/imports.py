@@ -122,7 +122,7 @@ def _outcome(request: Request, job: Job) -> dict[str, object]:
     is_open = tables or techniques or report.taken_back or job.state != Job.State.DONE
     return {
         "report": report,
-        "has_articles": not report.taken_back and job.sources.exists(),
+        "has_articles": not report.taken_back and (report.taking_back_by or job.sources.exists()),
         "may_go_again": bool(job.params) and is_open and not report.taking_back_by,
         "tables": tables,
         "unknown": [*techniques, *earlier],

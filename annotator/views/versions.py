@@ -30,6 +30,7 @@ def version_list(request: Request, pk: int) -> HttpResponse:
         "counted": counted,
         "plan": counted.figures and training.plan(project, counted=counted.figures),
         "last_run": last_run,
+        "awaits_retry": training.awaits_retry(project),
         "is_training": last_run and not last_run.is_finished,
         "references": project.learns_from.all(),
         "newly_settled": training.settled_since_training(project),

@@ -151,6 +151,8 @@ def test_a_decision_made_before_the_answer_reached_the_page_is_no_trial(
         button = re.search(r'data-post="([^"]*decision=none[^"]*)"', shown.json()["panel"])[1]
         fields = dict(parse_qsl(html.unescape(button))) | {"quote": quote, "request_id": uuid4()}
         assert client.post(f"/work/{work.pk}/edit/", fields).status_code == 200
+        editing.undo(change(Assignment.objects.get(pk=work.pk)))
+        label(work, quote, "Doubt")  # by now, they have seen the model's
     assert list(Trial.objects.values_list("start", "withheld")) == [(at(work, "vile")["span"].start, is_withheld)]
 
 

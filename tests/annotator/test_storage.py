@@ -201,10 +201,11 @@ def test_checkpoints_keep_their_limit_but_for_that_of_an_unfinished_training(pro
     paths = [write(data / "checkpoints" / f"{days}.safetensors", 2 * MB, days) for days in (1, 2, 3)]
     owners = {paths[1].name: project, paths[2].name: outsider.memberships.get().project}
     trainings = [one.jobs.create(kind="train", params={"checkpoint": name}) for name, one in owners.items()]
+    project.jobs.filter(kind="train").update(state="failed")
     tidy()
     assert [path.exists() for path in paths] == [False, True, True]
-    for job in trainings:
-        jobs.cancel(job)
+    project.jobs.create(kind="train", state="done")
+    jobs.cancel(trainings[1])
     tidy()
     assert not any(path.exists() for path in paths)
 

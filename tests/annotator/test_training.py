@@ -206,7 +206,9 @@ def test_a_model_from_the_command_line_can_be_installed(project, starter_model, 
     assert neural.load(versions.active_version(project).folder).manifest == starter_model.manifest
 
 
-def test_a_fine_tuning_that_cannot_be_saved_goes_on_from_its_checkpoint(project, starter, load, monkeypatch):
+def test_a_fine_tuning_that_cannot_be_saved_goes_on_from_its_checkpoint(
+    client, admin, project, starter, load, monkeypatch
+):
     load(train=[1])
     monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
     job, steps = training.start_training(project=project, user=None, recipe="hier-miml-small"), []
@@ -222,6 +224,8 @@ def test_a_fine_tuning_that_cannot_be_saved_goes_on_from_its_checkpoint(project,
     assert training.settled_since_training(project) == 1
     training.retrain_where_due()
     assert not project.jobs.unfinished()  # or it would take the place of the one that can go on
+    client.force_login(admin)
+    assert "Automatic retraining waits" in client.get(f"/projects/{project.pk}/models/").text
     assert "from its checkpoint" in retrying.retry(job=job, user=None)
     worker.run_job(project.jobs.first().pk, lambda stage, *_: stage == "Training" and pytest.fail("It trained again"))
     assert project.versions.count() == 1
