@@ -14,11 +14,12 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from annotator.services import locks
 
 CROWD = 2  # of the editor's requests in progress
-LONGEST_WAIT, BETWEEN_LOOKS = 0.8, 0.02  # seconds
+LONGEST_WAIT, BETWEEN_LOOKS, BETWEEN_ADMISSIONS = 0.8, 0.02, 0.5  # seconds
 
 View = Callable[[HttpRequest], HttpResponse]
 
 _in_progress: set[int] = set()  # threads
+_last_admitted = 0.0
 _seats = threading.Semaphore(4)  # half of the web server's threads
 
 
@@ -27,17 +28,22 @@ def unchanged(**more: bool) -> HttpResponse:
     return JsonResponse({"isUnchanged": True, **more}, headers={"Cache-Control": "no-store"})
 
 
-def _is_crowded() -> bool:
-    return len(_in_progress) >= CROWD
+def _must_give_way() -> bool:
+    """A few get through any crowd, or one that lasts would keep all suggestions from being asked for."""
+    global _last_admitted
+    if len(_in_progress) >= CROWD and time.monotonic() < _last_admitted + BETWEEN_ADMISSIONS:
+        return True
+    _last_admitted = time.monotonic()
+    return False
 
 
 def polls_give_way(view: View) -> View:
-    """In a crowd, a poll is answered before even its session is read. One that has had to wait enough `insists`."""
+    """In a crowd, a poll is answered before even its session is read."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.path.startswith("/work/"):
             return view(request)
-        if request.method == "GET" and "poll" in request.GET and "insists" not in request.GET and _is_crowded():
+        if request.method == "GET" and "poll" in request.GET and _must_give_way():
             return unchanged(isBusy=True)
         _in_progress.add(threading.get_ident())
         try:

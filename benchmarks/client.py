@@ -204,13 +204,13 @@ class Editor:
         found = re.search(r'data-post="([^"]*)" data-key="Enter"', self.panel)
         return dict(parse_qsl(html.unescape(found[1]))) if found else {}
 
-    def poll(self, until: float = math.inf, *, insists: bool = False) -> None:
+    def poll(self, until: float = math.inf) -> None:
         """Ask again for the panel that is shown."""
         here = re.search(r'data-query="([^"]*)"', self.panel)
         revision = "" if self.state["offer"]["isComing"] else self.state["revision"]
         known = urlencode({"poll": _find(r'data-stamp="(\w+)"', self.panel), "revision": revision})
         address = f"/work/{self.work}/panel/?{html.unescape(here[1]) if here else ''}&{known}"
-        if response := self._ask(address + "&insists" * insists, until):
+        if response := self._ask(address, until):
             self._receive(response)
 
     def _ask(self, address: str, until: float) -> requests.Response | None:
@@ -225,10 +225,10 @@ class Editor:
 
     def keep_fresh(self, until: float) -> Iterator[None]:
         """Poll at the page's pace, up to a time on the monotonic clock. It yields after each answer."""
-        pauses, began = _pauses(0.04, 1.3, 1.5), time.monotonic()
+        pauses = _pauses(0.04, 1.3, 1.5)
         while self.is_stale and time.monotonic() < until:
             asked_at = time.monotonic()
-            self.poll(until, insists=asked_at - began > 1 and self.is_waiting)
+            self.poll(until)
             yield
             _sleep(max(next(pauses), 0 if self.is_waiting else 0.4) - (time.monotonic() - asked_at), until)
 

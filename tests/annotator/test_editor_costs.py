@@ -57,7 +57,8 @@ def test_their_number_does_not_grow(client, project, annotator, teammate, starte
     assert counts == {"mark": 19, "first poll": 10, "further poll": 9, "last poll": 12, "label": 26}
 
 
-def test_in_a_crowd_only_polls_give_way(rf):
+def test_in_a_crowd_only_polls_give_way_and_not_all_of_them(rf, monkeypatch):
+    monkeypatch.setattr(crowding, "BETWEEN_ADMISSIONS", 600)
     inside, leave = threading.Semaphore(0), threading.Event()
 
     def view(request):
@@ -73,8 +74,10 @@ def test_in_a_crowd_only_polls_give_way(rf):
             assert handle(poll) == "answered"
             pool.submit(handle, rf.post("/work/1/edit/?slow"))
             inside.acquire()
-        others = rf.get("/work/1/panel/"), rf.get("/work/1/panel/?poll=stamp&insists"), rf.post("/work/1/edit/?poll")
+        others = rf.get("/work/1/panel/"), rf.post("/work/1/edit/?poll")
         turned_away, answers = handle(poll), set(map(handle, others))
+        monkeypatch.setattr(crowding, "BETWEEN_ADMISSIONS", 0)
+        answers.add(handle(poll))
         leave.set()
     assert (turned_away.content, answers) == (b'{"isUnchanged": true, "isBusy": true}', {"answered"})
     assert handle(poll) == "answered"
@@ -83,6 +86,7 @@ def test_in_a_crowd_only_polls_give_way(rf):
 def test_a_held_poll_ends_with_its_job_and_is_no_part_of_the_crowd(rf, monkeypatch):
     monkeypatch.setattr(crowding, "CROWD", 1)
     monkeypatch.setattr(crowding, "LONGEST_WAIT", 30)
+    monkeypatch.setattr(crowding, "BETWEEN_ADMISSIONS", 600)
     meanwhile = []
 
     def has_come():

@@ -158,7 +158,6 @@ export async function post(query) {
 const READING_TIME = 600; // ms
 const REACTION_TIME = 300;
 const SCANNING_TIME = 400; // between requests that are only for the proposals
-const GIVING_WAY = 1000; // for so long, a crowded server may turn away the polls for a suggestion
 let overtaken;
 
 async function keepFresh() {
@@ -168,8 +167,7 @@ async function keepFresh() {
   for (let wait = 40; isStale(); wait = Math.min(wait * 1.3, 1500)) {
     const askedAt = performance.now(); // the server may hold the request until the model has answered
     if (outbox.pending.length) outbox.send(); // a tab that has been closed may have left them
-    const insists = askedAt - since > GIVING_WAY && $(".panel[data-waiting]") ? "&insists" : "";
-    const answer = outbox.pending.length ? {} : await ask(`${here()}&poll=${$(".panel").dataset.stamp ?? ""}${insists}`);
+    const answer = outbox.pending.length ? {} : await ask(`${here()}&poll=${$(".panel").dataset.stamp ?? ""}`);
     if (isClosed(answer)) return;
     if (began === turn && answer.panel) {
       // Swapping under a pressed mouse button would swallow the click, and under the focus would redirect Enter.
