@@ -23,6 +23,7 @@ from benchmarks.harness import Part, Server
 from benchmarks.stores import Postgres, Redis
 
 LIMIT = 300  # ms
+FURTHER_POOLS = 4  # queries: the queue asks one pool of articles after the other, until one has any
 UNLIMITED = "other pages"
 
 
@@ -85,7 +86,7 @@ def report(database: str, runs: dict[int, Run], *, every_case: bool) -> Iterator
     # Not case by case: one that finds nothing, or finds unfinished work, takes another way.
     for page in sorted({case[0] for case in runs[min(runs)].results}):
         most = [max(count for case, (_, count) in runs[n].results.items() if case[0] == page) for n in sorted(runs)]
-        if max(most) > most[0]:
+        if max(most) > most[0] + FURTHER_POOLS:
             yield f"{page} made up to {most} queries on {database}"
 
 
