@@ -31,9 +31,13 @@ def any_of(rows: QuerySet[Assignment]) -> IsNull:
     return IsNull(Subquery(rows.values("pk")[:1]), False)
 
 
+def among(work: QuerySet[Assignment]) -> IsNull:
+    """Whether an assignment is in it. Given its conditions as a join, either database may read the whole project."""
+    return any_of(work.filter(pk=OuterRef("pk")))
+
+
 def on_articles(work: QuerySet[Assignment], articles: Iterable[int]) -> AssignmentQuerySet:
-    """The work on a few. Given both conditions at once, either database may begin with the whole project."""
-    return Assignment.objects.filter(any_of(work.filter(pk=OuterRef("pk"))), article__in=articles)
+    return Assignment.objects.filter(among(work), article__in=articles)
 
 
 def people_in(project: Project, work: QuerySet[Assignment]) -> QuerySet[User]:
@@ -41,7 +45,7 @@ def people_in(project: Project, work: QuerySet[Assignment]) -> QuerySet[User]:
     # The index alone rules out the work in older and newer projects.
     lowest, highest = (project.articles.current().order_by(order).values("pk")[:1] for order in ("pk", "-pk"))
     near = Assignment.objects.filter(user=OuterRef("pk"), article__gte=Subquery(lowest), article__lte=Subquery(highest))
-    own = near.filter(any_of(work.filter(pk=OuterRef("pk"))))
+    own = near.filter(among(work))
     return User.objects.filter(any_of(own.order_by("-status", "-place")))  # in the order of their index
 
 

@@ -8,14 +8,13 @@ from functools import cached_property
 from typing import Any, Final, Literal, NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
-from django.db.models.lookups import IsNull
 from django.template.defaultfilters import pluralize
 from django.utils.text import slugify
 
 from annotator import access
 from annotator.formats.writers.records import Outgoing
 from annotator.models import Annotation, Article, Assignment, Project, Source, User
-from annotator.reports.scope import any_of, people_in
+from annotator.reports.scope import among, people_in
 from annotator.services import locks
 from annotator.services.outgoing import Reader
 from ml.errors import Refusal
@@ -59,11 +58,6 @@ def find_whose(visible: QuerySet[Assignment], name: str) -> User:
     raise Refusal(f"“{name[:150]}” has submitted nothing here. There are labels by: {names}.")
 
 
-def _among(assignments: QuerySet[Assignment]) -> IsNull:
-    """Given the conditions as a join, either database may go through the whole project for each batch."""
-    return any_of(assignments.filter(pk=OuterRef("pk")))
-
-
 class Export:
     """A project's articles with the chosen labels. Without `visible`, there is none that the reader may not see."""
 
@@ -75,7 +69,7 @@ class Export:
             self._chosen = self._chosen.filter(user=whose)
         elif self.is_settled:
             self._chosen = self._chosen.filter(article__settled=F("pk"))
-        self._is_visible = Value(True) if visible is None else _among(visible)
+        self._is_visible = Value(True) if visible is None else among(visible)
 
     def file_name(self, ending: str) -> str:
         whose = "" if self.is_settled else f" {self.whose}"
@@ -154,7 +148,7 @@ class Export:
 
     def _read(self, pks: Iterable[int]) -> Iterator[Outgoing]:
         """What was submitted or reopened since the export began is judged as it stands now."""
-        found = Assignment.objects.filter(_among(self._chosen), article__in=pks)
+        found = Assignment.objects.filter(among(self._chosen), article__in=pks)
         with locks.one_moment():  # or a status need not fit its labels
             chosen = list(found.annotate(is_visible=self._is_visible).order_by("-is_gold", "pk"))
             shown = set(pks) - {work.article_id for work in chosen if not work.is_visible}

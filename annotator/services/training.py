@@ -138,6 +138,10 @@ def nothing_to_learn(held_out: int = 0) -> str:
     return f"There is nothing to train on yet: no submitted article has a labelled span. {advice}"
 
 
+def last_training(project: Project) -> Job | None:
+    return project.jobs.filter(kind=Job.Kind.TRAIN).first()
+
+
 def can_resume(job: Job) -> bool:
     """Whether a fine-tuning has left a checkpoint, and the snapshot that it fits."""
     if not (name := job.params.get("checkpoint")) or not (settings.DATA_DIR / "checkpoints" / name).exists():
@@ -147,7 +151,7 @@ def can_resume(job: Job) -> bool:
 
 def awaits_retry(project: Project) -> bool:
     """Its last training failed, and may have been days along."""
-    last = project.jobs.filter(kind=Job.Kind.TRAIN).first()
+    last = last_training(project)
     return last is not None and last.state == Job.State.FAILED and can_resume(last)
 
 
@@ -176,7 +180,7 @@ def set_retrain_every(*, project: Project, articles: int) -> None:
 def settled_since_training(project: Project) -> int:
     """A run that failed or was cancelled counts from its end, or it would be started again at once."""
     settled = project.articles.settled()
-    if last := project.jobs.filter(kind=Job.Kind.TRAIN).first():
+    if last := last_training(project):
         snapshot = project.snapshots.filter(pk=last.params.get("snapshot", 0)).first()
         stopped_at = None if last.state == Job.State.DONE else last.finished_at
         settled = settled.filter(first_settled_at__gt=stopped_at or (snapshot or last).created_at)

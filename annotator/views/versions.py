@@ -19,7 +19,7 @@ MOST_BETWEEN_RETRAININGS = 100_000
 def version_list(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk, Role.ADMIN)
     active = versions.active_version(project)
-    last_run = project.jobs.filter(kind=Job.Kind.TRAIN).first()
+    last_run = training.last_training(project)
     counted = reports.get("material", user=request.user, project=project)
     context = {
         "project": project,
