@@ -9,7 +9,7 @@ from benchmarks.harness import Server, drag, spread_of, units
 from benchmarks.setting_up import admins_page, with_model
 from ml.codebooks.taxonomy import TAXONOMY
 from ml.text.documents import Document, Label
-from ml.text.passages import WORD
+from ml.text.languages import ENGLISH_WORD
 
 USUAL, LARGE_OPENINGS, NEW_SPANS = 20, 5, 20
 CHARACTERS, SPANS = 100_000, 1000
@@ -34,7 +34,7 @@ SCROLLED = "document.querySelector('#reader').scrollTop"
 def large(documents: list[Document]) -> Document:
     """PTC's articles end to end, with seeded spans of 1 to 30 words."""
     draw, text = random.Random(0), "\n".join(document.text for document in documents)[:CHARACTERS]
-    words, labels = list(WORD.finditer(text)), dict[tuple[int, int], Label]()
+    words, labels = list(ENGLISH_WORD.finditer(text)), dict[tuple[int, int], Label]()
     while len(labels) < SPANS:
         first = draw.randrange(len(words) - 30)
         span = words[first].start(), words[first + draw.randrange(30)].end()
@@ -59,7 +59,7 @@ def marking(page: Page, document: Document) -> list[float]:
     marked = {edge for span in document.spans for edge in span}
     words = [
         word
-        for word in WORD.finditer(document.text)
+        for word in ENGLISH_WORD.finditer(document.text)
         if document.text[word.start() - 1 : word.end() + 1] == f" {word[0]} " and not marked & set(word.span())
     ]
     times = []

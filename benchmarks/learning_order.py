@@ -49,7 +49,8 @@ def label_in_order(order: Order | None, pool: Sequence[Document], test: Sequence
         with_finder = bool(order and order.needs_finder and budget)
         model = neural.train(load_recipe("quick"), taken, with_finder=with_finder)
         f1 = scoring.micro_f1([pair for document in test for pair in comparison.pairs_of(model, document)])
-        steps.append(Step(count_labels(taken), sum(len(document.text.split()) for document in taken), 100 * f1))
+        words = sum(document.language.count_words(document.text) for document in taken)
+        steps.append(Step(count_labels(taken), words, 100 * f1))
         if budget and order:
             waiting.sort(key=lambda document: -order.worth(model, document.text))
         while budget and waiting and count_labels(taken) < budget:

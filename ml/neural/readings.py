@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ml.neural.encoder import Encoder
 from ml.recipes import Recipe
 from ml.text.documents import Span
-from ml.text.passages import sentences_of
+from ml.text.passages import context_of
 from ml.text.windows import MarkedText, Marker
 
 
@@ -41,7 +41,7 @@ def readings(
 
     found = []
     for i, span in enumerate(spans):
-        parts = {"fragment": span, "context": sentences_of(text, span)}
+        parts = {"fragment": span, "context": context_of(text, span)}
         texts = [text[part.start : part.end] for name, part in parts.items() if name in recipe.reads]
         found.append((WindowInput(encoder.tokenize_pair(texts, recipe.window), (0,)), [i]))
     return found

@@ -1,1 +1,1 @@
-"""Text and its parts: documents with their spans, words and sentences, and the windows that an encoder reads."""
+"""Text and its parts: documents and spans, languages, words and sentences, and the windows that an encoder reads."""

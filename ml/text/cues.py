@@ -9,9 +9,12 @@ from itertools import accumulate
 from rapidfuzz import fuzz, process
 
 from ml.text.documents import Span
-from ml.text.passages import FILLERS, WORD, line_of, stem
+from ml.text.languages import ENGLISH, Language
+from ml.text.passages import line_of
 
 QUOTES = "\"“”‘’'«»"
+# Other languages' marks, as the English ones that do the same.
+AS_IN_ENGLISH = str.maketrans("„«「『»」』‚。।॥۔։።？؟！", "““““”””‘......??!")
 WORD_COUNTS = (1, 2, 4, 8, 16)
 
 # These keep the cost in step with the spans' number and length. No article of PTC comes up against them.
@@ -23,17 +26,13 @@ RIVALS_BY_LENGTH = 100_000  # a phrase's length times its rivals, so that a long
 Phrase = tuple[str, ...]
 
 
-def _stems(text: str) -> Phrase:
-    return tuple(stem(word) for word in WORD.findall(text.casefold()) if word not in FILLERS)
-
-
-def cues(text: str, spans: Sequence[Span]) -> list[list[float]]:
+def cues(text: str, spans: Sequence[Span], language: Language = ENGLISH) -> list[list[float]]:
     """One row for each span, of numbers that are mostly between 0 and 1."""
-    article = _stems(text)
+    article = language.stems(text)
     places = defaultdict(list)
     for at, word in enumerate(article):
         places[word].append(at)
-    phrases = [_stems(text[span.start : span.end]) for span in spans]
+    phrases = [language.stems(text[span.start : span.end]) for span in spans]
     starts = defaultdict(list)
     for span, phrase in sorted(zip(spans, phrases, strict=True)):
         starts[phrase].append(span.start)
@@ -58,7 +57,8 @@ def cues(text: str, spans: Sequence[Span]) -> list[list[float]]:
             math.log(min((spans_with[word] for word in phrase), default=1)),
             likeness**2,
         ]
-        rows.append([float(cue) for cue in (*_shape(text, span), *recurrence, span in inner, span in outer)])
+        shape = _shape(text, span, language)
+        rows.append([float(cue) for cue in (*shape, *recurrence, span in inner, span in outer)])
     return rows
 
 
@@ -97,10 +97,12 @@ def _nested(spans: Sequence[Span]) -> tuple[set[Span], set[Span]]:
     return inner, outer
 
 
-def _shape(text: str, span: Span) -> list[float]:
+def _shape(text: str, span: Span, language: Language) -> list[float]:
     line = line_of(text, span)
     passage, before, after = text[span.start : span.end], text[line.start : span.start], text[span.end : line.end]
-    words = WORD.findall(passage)
+    words = [passage[start:end] for start, end in language.word_parts(passage)]
+    if language != ENGLISH:
+        passage, before, after = (piece.translate(AS_IN_ENGLISH) for piece in (passage, before, after))
     letters = [c for c in passage if c.isalpha()]
     opens_quote = any(c in QUOTES for c in before[-1:] + passage[0])
     closes_quote = any(c in QUOTES for c in passage[-1] + after[:2])
@@ -118,6 +120,6 @@ def _shape(text: str, span: Span) -> list[float]:
         sum(c.isupper() for c in letters) / max(len(letters), 1),
         sum(word[0].isupper() for word in words) / max(len(words), 1),
         line.start == 0 and text[line.end : line.end + 4].count("\n") >= 2,  # a headline
-        not WORD.search(before) or before.rstrip(" " + QUOTES).endswith((".", "?", "!")),
-        not WORD.search(after) or after.lstrip(QUOTES).startswith((".", "?", "!")),
+        not any(language.word_parts(before)) or before.rstrip(" " + QUOTES).endswith((".", "?", "!")),
+        not any(language.word_parts(after)) or after.lstrip(QUOTES).startswith((".", "?", "!")),
     ]

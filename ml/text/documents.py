@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ml.errors import Refusal
+from ml.text.languages import ENGLISH, Language
 
 
 class Span(NamedTuple):
@@ -50,6 +51,7 @@ class Document:
     labels: tuple[Label, ...] = ()
     negatives: tuple[Span, ...] = ()  # passages that a person judged to hold no technique
     unjudged: tuple[Span, ...] = ()  # and those that they could not judge
+    language: Language = ENGLISH
 
     @cached_property
     def hash(self) -> str:
@@ -69,7 +71,7 @@ class Document:
 
 
 def snapshot_line(document: Document, **about: object) -> str:
-    return json.dumps(asdict(document) | about, ensure_ascii=False) + "\n"
+    return json.dumps(asdict(document) | {"language": document.language.code} | about, ensure_ascii=False) + "\n"
 
 
 def read_snapshot(path: Path) -> Iterator[tuple[str, Document]]:
@@ -78,7 +80,8 @@ def read_snapshot(path: Path) -> Iterator[tuple[str, Document]]:
         for record in map(json.loads, lines):
             labels = tuple(Label(*label) for label in record["labels"])
             negatives, unjudged = (tuple(Span(*span) for span in record[key]) for key in ("negatives", "unjudged"))
-            yield record["role"], Document(record["id"], record["text"], labels, negatives, unjudged)
+            language = Language(record.get("language", ENGLISH.code))  # snapshots of format 1 name none
+            yield record["role"], Document(record["id"], record["text"], labels, negatives, unjudged, language)
 
 
 def count_labels(documents: Iterable[Document]) -> int:

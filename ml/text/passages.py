@@ -1,28 +1,20 @@
-"""The units of a text around a span: visible characters, words, sentences and lines."""
+"""The units of a text around a span: visible characters, sentences and lines."""
 
 import re
-from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 import regex
-import Stemmer
 
 from ml.text.documents import Span
+from ml.text.languages import ENGLISH, Language
 
-WORD = re.compile(r"\w+")
-FILLERS = frozenset({"a", "an", "the", "this", "that", "these", "those", "s"})
-SENTENCE_BREAK = re.compile(r"(?<=[a-z]{4}[.?!])\s+(?=[A-Z“\"])")  # four letters, so that “Mr. Smith” holds
+ENGLISH_BREAK = re.compile(r"(?<=[a-z]{4}[.?!])\s+(?=[A-Z“\"])")  # four letters, so that “Mr. Smith” holds
 LINE_REACH = 600  # characters; some articles come as a single line
 CONTEXT = 110  # characters on each side of an excerpt
 LONGEST_QUOTE = 400
 VISIBLE = regex.compile(r"\X")
 FLAG_HALVES = regex.compile(r"\p{Regional_Indicator}+", regex.REVERSE)
-
-
-@lru_cache(maxsize=100_000)
-def stem(word: str) -> str:
-    return str(Stemmer.Stemmer("english").stemWord(word))  # a stemmer cannot be shared by threads
 
 
 def line_of(text: str, span: Span) -> Span:
@@ -32,10 +24,20 @@ def line_of(text: str, span: Span) -> Span:
     return Span(max(text.rfind("\n", left, span.start) + 1, left), max(right if end < 0 else end, span.end))
 
 
-def sentences_of(text: str, span: Span) -> Span:
-    """The sentence or sentences that hold a span."""
+def sentences_of(text: str, span: Span, language: Language) -> Span:
+    """The sentence or sentences that hold a span, as far as its line reaches."""
     line = line_of(text, span)
-    breaks = list(SENTENCE_BREAK.finditer(text, line.start, line.end))
+    found = (Span(line.start + a, line.start + b) for a, b in language.sentences(text[line.start : line.end]))
+    touched = [span, *filter(span.overlap, found)]
+    return Span(min(one.start for one in touched), max(one.end for one in touched))
+
+
+def context_of(text: str, span: Span, language: Language = ENGLISH) -> Span:
+    """The sentences that a model reads with a span. In English they are cut as stored models have learned them."""
+    if language != ENGLISH:
+        return sentences_of(text, span, language)
+    line = line_of(text, span)
+    breaks = list(ENGLISH_BREAK.finditer(text, line.start, line.end))
     start = max((found.end() for found in breaks if found.end() <= span.start), default=line.start)
     return Span(start, min((found.start() for found in breaks if found.start() >= span.end), default=line.end))
 
@@ -77,6 +79,6 @@ class Excerpt(NamedTuple):
         )
 
     @classmethod
-    def in_sentence(cls, text: str, span: Span, reach: int) -> "Excerpt":
-        start, end = sentences_of(text, span)
+    def in_sentence(cls, text: str, span: Span, language: Language, reach: int) -> "Excerpt":
+        start, end = sentences_of(text, span, language)
         return cls.of(text[start:end], Span(span.start - start, span.end - start), reach)

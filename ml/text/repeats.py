@@ -9,7 +9,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from ml.text.documents import Span
-from ml.text.passages import FILLERS, WORD, stem, whole_characters
+from ml.text.languages import ENGLISH, Language
+from ml.text.passages import whole_characters
 
 LEAST_LIKENESS = 80  # percent of two phrases' words that agree, in order
 ANCHORS = 3  # the rarest words of a phrase, of which a repeat must share one
@@ -23,26 +24,32 @@ class Words(NamedTuple):
     stems: list[str]
     places: dict[str, list[int]]
 
+    def touched_by(self, span: Span) -> range:
+        first = bisect_right(self.spans, span.start, key=lambda word: word.end)
+        return range(first, bisect_left(self.spans, span.end, key=lambda word: word.start))
+
 
 @lru_cache(maxsize=128)  # an article for each person at work
-def _words(text: str) -> Words:
+def _words(text: str, language: Language, without: frozenset[str]) -> Words:
     words = Words([], [], defaultdict(list))
-    for found in WORD.finditer(text):
-        if (word := found[0].casefold()) not in FILLERS:
-            words.places[stem(word)].append(len(words.stems))
-            words.spans.append(Span(*found.span()))
-            words.stems.append(stem(word))
+    for start, end in language.word_parts(text):
+        if (word := language.fold(text[start:end])) not in without:
+            stem = language.stem(word)
+            words.places[stem].append(len(words.stems))
+            words.spans.append(Span(start, end))
+            words.stems.append(stem)
     return words
 
 
-def repeats(text: str, span: Span) -> list[Span]:
+def repeats(text: str, span: Span, language: Language = ENGLISH) -> list[Span]:
     """The places where a span's words recur, in the text's order. They overlap neither the span nor each other.
 
-    Case, endings, punctuation and articles do not count. From three words up, a few words may differ.
+    Case, endings, punctuation and stop words do not count. From three words up, a few words may differ.
     """
-    words = _words(text)
-    first = bisect_right(words.spans, span.start, key=lambda word: word.end)
-    inside = range(first, bisect_left(words.spans, span.end, key=lambda word: word.start))
+    words = _words(text, language, language.stop_words)
+    if language != ENGLISH and not words.touched_by(span):  # other languages' lists have a few nouns, such as “мир”
+        words = _words(text, language, frozenset())
+    inside = words.touched_by(span)
     if not 0 < len(inside) <= MOST_WORDS:
         return []
     lead, tail = text[span.start : words.spans[inside[0]].start], text[words.spans[inside[-1]].end : span.end]

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ml.text.documents import Span
+from ml.text.languages import ENGLISH, Language
 
 
 @dataclass(frozen=True)
@@ -126,17 +127,21 @@ class MarkedText:
         return Window(items, spans), stop
 
 
-def plain_windows(text: str, tokens: Tokens, size: int) -> list[range]:
+def plain_windows(text: str, tokens: Tokens, size: int, language: Language = ENGLISH) -> list[range]:
     """Split all tokens into runs of at most `size`, at a line's or sentence's end where one is near."""
+    sentence_ends = [] if language == ENGLISH else [end for _, end in language.sentences(text)]
+
+    def is_break(at: int) -> bool:
+        """Whether a line or a sentence ends just before this token."""
+        left, right = tokens.starts[at - 1], tokens.starts[at]
+        if language == ENGLISH:  # as stored models have learned it
+            return "\n" in text[left:right] or text[left:right].endswith((". ", "? ", "! "))
+        return bisect_right(sentence_ends, left) < bisect_right(sentence_ends, right)
+
     windows, start = [], 0
     while start + size < len(tokens.ids):
         candidates = range(start + size, start + size // 2, -1)
-        ends = (at for at in candidates if _is_break(text[tokens.starts[at - 1] : tokens.starts[at]]))
-        stop = next(ends, start + size)
+        stop = next(filter(is_break, candidates), start + size)
         windows.append(range(start, stop))
         start = stop
     return [*windows, range(start, len(tokens.ids))]
-
-
-def _is_break(piece: str) -> bool:
-    return "\n" in piece or piece.endswith((". ", "? ", "! "))

@@ -14,6 +14,7 @@ from annotator.services.learning import versions
 from ml.errors import Refusal
 from ml.store.manifest import Manifest
 from ml.text.documents import Span
+from ml.text.languages import ENGLISH
 from ml.text.passages import sentences_of
 
 BY_LOT = "This span’s suggestion waits until you have decided, to measure how much the model sways people."
@@ -80,7 +81,7 @@ class Withholding:
         """Whether chance withholds this span's suggestion. One lot serves a sentence, so new edges draw no new one."""
         if not self.share:
             return False
-        sentence = sentences_of(self.article.text, Span(span.start, span.start + 1))
+        sentence = sentences_of(self.article.text, Span(span.start, span.start + 1), ENGLISH)
         lot = salted_hmac("withholding", f"{self.assignment.pk}:{sentence.start}", settings.INSTANCE_SECRET).digest()
         return int.from_bytes(lot[:4]) / 2**32 < self.share
 

@@ -14,6 +14,7 @@ from annotator.views.labelling.editor_forms import read_state, span_in
 from annotator.web import holding
 from annotator.web.request import Request
 from ml.codebooks.taxonomy import TAXONOMY
+from ml.text.languages import ENGLISH
 from ml.text.passages import Excerpt
 from propaganda_app.celery import SUGGEST
 
@@ -37,7 +38,10 @@ def precedents_for(request: Request, pk: int) -> HttpResponse:
     found = [
         (
             answer,
-            [(row.technique, Excerpt.in_sentence(row.assignment.article.text, row.span, reach=90)) for row in rows],
+            [
+                (row.technique, Excerpt.in_sentence(row.assignment.article.text, row.span, ENGLISH, reach=90))
+                for row in rows
+            ],
         )
         for answer, rows in sides
     ]

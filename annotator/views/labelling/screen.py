@@ -18,6 +18,7 @@ from annotator.views.labelling.panel import Panel
 from annotator.views.labelling.work_state import work_state
 from annotator.web.request import Request
 from ml.text.documents import Span
+from ml.text.languages import ENGLISH
 from ml.text.passages import Excerpt
 from ml.text.repeats import repeats
 
@@ -103,7 +104,11 @@ class EditorScreen:
         for place in repeats(self.article.text, span):
             decided = editing.decided_at(place, chain.from_iterable(self.spans.values()))
             found.append(
-                {"span": place, "excerpt": Excerpt.in_sentence(self.article.text, place, reach=40), "rows": decided}
+                {
+                    "span": place,
+                    "excerpt": Excerpt.in_sentence(self.article.text, place, ENGLISH, reach=40),
+                    "rows": decided,
+                }
             )
         return {"repeats": found, "has_free_repeats": any(not place["rows"] for place in found)}
 
