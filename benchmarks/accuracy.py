@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from benchmarks import corpus
 from ml import neural
-from ml.codebooks import taxonomy
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import ranked
+from ml.codebooks.files import built_in
 from ml.measures import scoring
 from ml.proposals import usual_labels
 from ml.recipes import load_recipe
@@ -43,7 +43,7 @@ def ask(model: neural.Model, documents: Sequence[Document], *, as_marked: bool =
 
 
 def pairs(cases: Sequence[Case]) -> list[scoring.Pair]:
-    return scoring.match_best((case.gold for case in cases), (case.probabilities for case in cases))
+    return scoring.match_best(built_in(), (case.gold for case in cases), (case.probabilities for case in cases))
 
 
 def micro_f1(articles: Articles) -> float:
@@ -59,27 +59,29 @@ def with_interval(articles: Sequence[object], figure: Callable[[list[int]], floa
 
 def describe(name: str, articles: Articles) -> None:
     matched = [pairs(cases) for cases in articles]
-    in_three = [[t in taxonomy.ranked(c.probabilities)[:3] for c in cases for t in c.gold] for cases in articles]
+    in_three = [[t in ranked(c.probabilities)[:3] for c in cases for t in c.gold] for cases in articles]
 
     def of(indices: list[int]) -> list[scoring.Pair]:
         return [pair for i in indices for pair in matched[i]]
 
     figures: dict[str, Callable[[list[int]], float]] = {
         "micro-F1": lambda indices: scoring.micro_f1(of(indices)),
-        "macro-F1": lambda indices: fmean(score.f1 for score in scoring.per_technique(of(indices)).values()),
+        "macro-F1": lambda indices: fmean(
+            score.f1 for score in scoring.per_technique(built_in(), of(indices)).values()
+        ),
         "among the best three": lambda indices: fmean(hit for i in indices for hit in in_three[i]),
     }
     print(f"{name}:", "; ".join(f"{label} {with_interval(articles, figure)}" for label, figure in figures.items()))
 
     cases = [case for cases in articles for case in cases]
-    best = [(max(c.probabilities.values()), taxonomy.ranked(c.probabilities)[0] in c.gold) for c in cases]
+    best = [(max(c.probabilities.values()), ranked(c.probabilities)[0] in c.gold) for c in cases]
     errors = {"techniques": scoring.calibration_error(best)}
-    for question in TAXONOMY.questions.values():  # on the spans whose gold path passes through it
+    for question in built_in().questions.values():  # on the spans whose gold path passes through it
         outcomes = []
         for case in cases:
-            if right := {a.to for t in case.gold for a in TAXONOMY.path(t) if a.question == question.id}:
-                answers = TAXONOMY.answer_probabilities(case.probabilities)
-                chosen = taxonomy.ranked({answer.to: answers[answer.to] for answer in question.answers})[0]
+            if right := {a.to for t in case.gold for a in built_in().path(t) if a.question == question.id}:
+                answers = built_in().answer_probabilities(case.probabilities)
+                chosen = ranked({answer.to: answers[answer.to] for answer in question.answers})[0]
                 outcomes.append((answers[chosen], chosen in right))
         errors[f"{question.id} ({len(outcomes)} spans)"] = scoring.calibration_error(outcomes)
     print("  calibration error:", "; ".join(f"{label} {error:.3f}" for label, error in errors.items()), flush=True)
@@ -99,7 +101,7 @@ def describe_finder(model: neural.Model, documents: Sequence[Document]) -> None:
 
 
 def quick(documents: Sequence[Document], *, with_finder: bool = False) -> neural.Model:
-    return neural.train(load_recipe("quick"), documents, with_finder=with_finder)
+    return neural.train(load_recipe("quick"), built_in(), documents, with_finder=with_finder)
 
 
 def describe_curve(starter: neural.Model, train: list[Document], test: list[Document]) -> None:
@@ -123,7 +125,7 @@ def main() -> None:
     parser.add_argument("--folds", type=Path, help="rows of article id and fold; default: dealt at random")
     parser.add_argument("--within-train", action="store_true", help="for choosing settings: dev is not read")
     args = parser.parse_args()
-    train, starter = corpus.split("train"), neural.train(load_recipe("starter"), [])
+    train, starter = corpus.split("train"), neural.train(load_recipe("starter"), built_in(), [])
     if args.within_train:
         folds = deal_folds(train, None, seed=0)
         describe("starter on train", ask(starter, train))

@@ -14,7 +14,7 @@ import time
 from ml import neural
 from ml.recipes import STARTER, load_recipe
 began = time.perf_counter()
-neural.train(load_recipe(STARTER), [])
+neural.train(load_recipe(STARTER), built_in(), [])
 print(time.perf_counter() - began)
 """
 # What runs before FIT. If torch loads before `ml` has set OMP_WAIT_POLICY, it keeps OpenMP's own default.

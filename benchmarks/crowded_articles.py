@@ -22,12 +22,12 @@ from uuid import uuid4
 import django
 
 from benchmarks.harness import Server
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.text.cues import cues
 from ml.text.documents import Label
 
 WORD, WORDS = 8, 20_000  # characters with the space; in the article
-TECHNIQUES = list(TAXONOMY.techniques)
+TECHNIQUES = list(built_in().techniques)
 _draw = random.Random(0)
 _vocabulary = ["".join(_draw.choices("abcdefghijklmnopqrstuvwxyz", k=WORD - 1)) for _ in range(3_000)]
 TEXT = " ".join(_draw.choices(_vocabulary, k=WORDS))

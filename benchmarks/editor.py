@@ -7,7 +7,7 @@ from playwright.sync_api import Page
 from benchmarks import corpus
 from benchmarks.harness import Server, drag, spread_of, units
 from benchmarks.setting_up import admins_page, with_model
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.text.documents import Document, Label
 from ml.text.languages import ENGLISH_WORD
 
@@ -38,7 +38,7 @@ def large(documents: list[Document]) -> Document:
     while len(labels) < SPANS:
         first = draw.randrange(len(words) - 30)
         span = words[first].start(), words[first + draw.randrange(30)].end()
-        labels[span] = Label(*span, draw.choice(list(TAXONOMY.techniques)))
+        labels[span] = Label(*span, draw.choice(list(built_in().techniques)))
     return Document("large", text, tuple(labels.values()))
 
 

@@ -14,15 +14,17 @@ from pathlib import Path
 import torch
 
 from ml import neural
+from ml.codebooks.files import built_in
 from ml.codebooks.starter import starter_documents
 from ml.neural.device import best_device, describe_device
 from ml.neural.fine_tuned import Example, FineTuned
-from ml.neural.heads import TECHNIQUES, targets_of
+from ml.neural.heads import targets_of
 from ml.neural.readings import WindowInput
 from ml.progress import silent
 from ml.recipes import load_recipe
 
-DOCUMENTS = starter_documents()[::2]
+TECHNIQUES = list(built_in().techniques)
+DOCUMENTS = starter_documents(built_in())[::2]
 LARGEST_MEAN_GAP = 0.05  # in total variation: the GPU predicts in bfloat16, and the CPU in int8
 
 
@@ -31,7 +33,7 @@ def predictions(model: neural.Model) -> list[list[float]]:
 
 
 def check(name: str) -> bool:
-    model = neural.train(load_recipe(name), DOCUMENTS)
+    model = neural.train(load_recipe(name), built_in(), DOCUMENTS)
     with tempfile.TemporaryDirectory() as folder:
         neural.save(model, Path(folder, "model"))
         command = [sys.executable, "-m", "benchmarks.gpu", "--predict", f"{folder}/model"]
@@ -47,9 +49,12 @@ def check(name: str) -> bool:
 
 def speed(steps: int) -> None:
     recipe = replace(load_recipe("hier-miml"), epochs=1)
-    classifier = FineTuned.untrained(recipe, silent)
+    classifier = FineTuned.untrained(recipe, built_in(), silent)
     ids = torch.randint(1000, 20_000, (recipe.batch_size, recipe.window), device=best_device())
-    batch = [Example(WindowInput(tuple(row[2:]), (1,)), targets_of([TECHNIQUES[:1]], recipe)) for row in ids.tolist()]
+    batch = [
+        Example(WindowInput(tuple(row[2:]), (1,)), targets_of([TECHNIQUES[:1]], recipe, built_in()))
+        for row in ids.tolist()
+    ]
 
     def ours(count: int) -> None:
         classifier.fit_examples(batch * count, silent)

@@ -10,7 +10,7 @@ import django
 from benchmarks import corpus
 from benchmarks.accuracy import Case, ask
 from ml import neural
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.measures import scoring
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "propaganda_app.settings")
@@ -26,8 +26,8 @@ def presses(gold: str, probabilities: dict[str, float] | None, *, accepted: int 
 
     Otherwise they answer the question in focus, or go back if it lies on a wrong branch.
     """
-    right = {answer.question: answer.to for answer in TAXONOMY.path(gold)}
-    walk, count = Walk((), probabilities), 1
+    right = {answer.question: answer.to for answer in built_in().path(gold)}
+    walk, count = Walk(built_in(), (), probabilities), 1
     while gold not in [technique for technique, _ in walk.ranking[:accepted]] and right.get(walk.focus) != gold:
         walk = walk.answering(right[walk.focus]) if walk.focus in right else walk.back() or walk
         count += 1

@@ -11,6 +11,7 @@ from scipy import stats  # type: ignore[import-untyped]
 
 from benchmarks import corpus
 from ml import neural
+from ml.codebooks.files import built_in
 from ml.measures import comparison, scoring, uncertainty
 from ml.neural.features import FrozenEncoder
 from ml.recipes import load_recipe
@@ -47,7 +48,7 @@ def label_in_order(order: Order | None, pool: Sequence[Document], test: Sequence
     steps = []
     for budget in (*BUDGETS, None):
         with_finder = bool(order and order.needs_finder and budget)
-        model = neural.train(load_recipe("quick"), taken, with_finder=with_finder)
+        model = neural.train(load_recipe("quick"), built_in(), taken, with_finder=with_finder)
         f1 = scoring.micro_f1([pair for document in test for pair in comparison.pairs_of(model, document)])
         words = sum(document.language.count_words(document.text) for document in taken)
         steps.append(Step(count_labels(taken), words, 100 * f1))

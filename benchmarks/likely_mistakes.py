@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from benchmarks import corpus
 from ml import neural
+from ml.codebooks.files import built_in
 from ml.measures import mistakes
 from ml.recipes import load_recipe
 from ml.text.documents import Document, Label, count_labels
@@ -22,7 +23,7 @@ def main() -> None:
         )
         return replace(document, labels=tuple(wrong))
 
-    model = neural.train(load_recipe("quick"), train, with_finder=False)
+    model = neural.train(load_recipe("quick"), built_in(), train, with_finder=False)
     for name, documents in [("PTC's labels", dev), ("Wrong labels", [falsified(document) for document in dev])]:
         listed, labels = sum(len([*mistakes.doubts(model, d)]) for d in documents), count_labels(documents)
         print(f"{name}: {listed} of {labels} are listed, {listed / labels:.1%}")

@@ -11,6 +11,7 @@ import torch
 from benchmarks import corpus
 from benchmarks.accuracy import ask, micro_f1
 from ml import neural
+from ml.codebooks.files import built_in
 from ml.neural.fine_tuned import FineTuned
 from ml.neural.readings import readings
 from ml.progress import silent
@@ -41,7 +42,7 @@ def prediction(folder: Path, *, score: bool) -> None:
     for name, changes in ways.items():
         if score and "reads" in changes:  # the model was not trained for it, so its score would say nothing
             continue
-        classifier = FineTuned.load(folder, replace(manifest.recipe, **changes), silent)
+        classifier = FineTuned.load(folder, replace(manifest.recipe, **changes), manifest.codebook, silent)
         model = neural.Model(classifier, manifest)
         ask(model, corpus.split("train")[:1])  # the first call quantises
         if score:
@@ -61,7 +62,7 @@ def training() -> None:
     documents, small = by_labels[TRAINED_EVERY // 2 :: TRAINED_EVERY], SCALES["medium"]["recipe"]
     for name in ("miml", "baseline"):  # the paper's windows and batches, on a small encoder
         recipe = replace(load_recipe(name), encoder=small["encoder"], freeze_words=True, epochs=1)
-        classifier = FineTuned.untrained(recipe, silent)
+        classifier = FineTuned.untrained(recipe, built_in(), silent)
         began = time.perf_counter()
         classifier.fit(documents, silent)
         seconds = time.perf_counter() - began

@@ -22,6 +22,8 @@ from uuid import UUID
 import django
 import numpy as np
 
+from ml.codebooks.files import built_in
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "propaganda_app.settings")
 django.setup()
 
@@ -55,7 +57,6 @@ from annotator.services.labelling.walk import Walk
 from annotator.services.team import people
 from benchmarks import scale_texts
 from benchmarks.harness import PASSWORD
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.text.documents import Label, text_hash
 
 BATCH, COPIES, SPANS_PER_ARTICLE = 50, 10, 10  # a batch is of articles before they are copied
@@ -70,12 +71,12 @@ UNSURE, COMMENTED, SUSPECTED = 0.02, 0.01, 0.01  # of spans
 OUTLETS, VERSIONS = 60, 3
 BEGAN, LASTED = datetime(2024, 1, 1, tzinfo=UTC), timedelta(days=700)
 
-TECHNIQUES = list(TAXONOMY.techniques)
-FREQUENCIES = [technique.frequency for technique in TAXONOMY.techniques.values()]
-WALKED = {id: Walk(tuple(TAXONOMY.lineage(id)[1:])).answers_to(id, direct=False) for id in TECHNIQUES}
-IMPLIED = {id: Walk().answers_to(id, direct=True) for id in TECHNIQUES}
+TECHNIQUES = list(built_in().techniques)
+FREQUENCIES = [technique.frequency for technique in built_in().techniques.values()]
+WALKED = {id: Walk(built_in(), tuple(built_in().lineage(id)[1:])).answers_to(id, direct=False) for id in TECHNIQUES}
+IMPLIED = {id: Walk(built_in()).answers_to(id, direct=True) for id in TECHNIQUES}
 BELIEFS = {id: {other: 0.7403 if other == id else 0.01998 for other in TECHNIQUES} for id in TECHNIQUES}
-ANSWERS = {id: TAXONOMY.answer_probabilities(beliefs) for id, beliefs in BELIEFS.items()}
+ANSWERS = {id: built_in().answer_probabilities(beliefs) for id, beliefs in BELIEFS.items()}
 TABLES: list[Any] = [
     Article,
     Source,
@@ -172,7 +173,7 @@ class Builder:
             role = name if name in Role.values else Role.ANNOTATOR
             self.project.memberships.create(user=user, role=role, labels=name != "reviewer")
         for number in range(1, VERSIONS + 1):
-            fields = {"recipe": "quick", "taxonomy": TAXONOMY.version, "labels": 0, "removed_at": BEGAN}
+            fields = {"recipe": "quick", "stored_codebook_id": built_in().hash, "labels": 0, "removed_at": BEGAN}
             ModelVersion.objects.create(project=self.project, number=number, folder_name=f"scale-{number}", **fields)
 
     @transaction.atomic
@@ -263,7 +264,7 @@ class Builder:
             "unsure": False,
             "removed_in": None,
         }
-        about = {"uid": self._uuid(), "author_id": user, "taxonomy": TAXONOMY.version, "added_in": revision}
+        about = {"uid": self._uuid(), "author_id": user, "stored_codebook_id": built_in().hash, "added_in": revision}
         self.rows.add(Annotation, assignment_id=work, **label._asdict(), **about, **usual | fields)
 
     def _gold(self, article: int, labels: list[Label], *, is_imported: bool) -> None:

@@ -7,6 +7,8 @@ from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from ml.codebooks.files import built_in
+
 from benchmarks import scale_data  # isort: skip # it sets Django up
 
 from django import test
@@ -22,7 +24,6 @@ from annotator.services.team import people
 from benchmarks.client import Client
 from benchmarks.harness import PASSWORD, PageTimes
 from benchmarks.scale_texts import vocabulary
-from ml.codebooks.taxonomy import TAXONOMY
 
 PEOPLE = ("admin", "annotator", "newcomer")  # the others have unfinished work, so only the last gets new articles
 REPORTS = ("dashboard", "agreement", "pull", "findings")
@@ -77,7 +78,7 @@ def cases(project: Project, person: str) -> Iterator[Case]:
     yield case("article search", "id", q=10**8 + 5)
     yield case("span search", "no filter", "search")
     yield case("span search", "last page", "search", page=10**6)
-    rarest = TAXONOMY.rarest(scale_data.TECHNIQUES)
+    rarest = built_in().rarest(scale_data.TECHNIQUES)
     filters: dict[str, dict[str, object]] = {
         "commonest technique": {"decision": "Loaded_Language"},
         "rarest technique": {"decision": rarest},

@@ -10,6 +10,7 @@ from benchmarks import corpus
 from benchmarks.accuracy import Case, describe, pairs
 from benchmarks.harness import wait_for
 from benchmarks.setting_up import with_model
+from ml.codebooks.files import built_in
 from ml.measures import scoring
 from ml.text.documents import Document, Span
 
@@ -31,7 +32,7 @@ def suggestions_for(document: Document) -> list[Case]:
 
 
 def describe_mistakes(matched: list[scoring.Pair]) -> None:
-    for technique, score in sorted(scoring.per_technique(matched).items(), key=lambda item: -item[1].f1):
+    for technique, score in sorted(scoring.per_technique(built_in(), matched).items(), key=lambda item: -item[1].f1):
         chosen = Counter(predicted for gold, predicted in matched if gold == technique)
         instead = [(other, count) for other, count in chosen.most_common() if other != technique][:1]
         print(f"  {technique}: {chosen.total()} labels, F1 {100 * score.f1:.1f}, most often taken for {instead}")

@@ -19,7 +19,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 
 ROOT = Path(__file__).resolve().parent.parent
 WORDS, LABELS = 600, 10  # in each article
@@ -36,7 +36,7 @@ class Cost(NamedTuple):
 
 def write_articles(path: Path, count: int) -> None:
     """The sample articles' words, shuffled."""
-    rng, techniques = random.Random(0), sorted(TAXONOMY.techniques)
+    rng, techniques = random.Random(0), sorted(built_in().techniques)
     words = [word for file in sorted(ROOT.glob("annotator/samples/*")) for word in file.read_text("utf-8").split()]
     with path.open("w", encoding="utf-8") as file:
         for number in range(count):

@@ -8,7 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ml import ptc
-from ml.codebooks import taxonomy
+from ml.codebooks.codebook import ranked
+from ml.codebooks.files import BUILT_IN, DEFAULT, load_codebook
+from ml.codebooks.mapping import mapping
 from ml.errors import Refusal
 from ml.measures import scoring
 from ml.progress import Bars
@@ -22,38 +24,41 @@ from ml.text.documents import Span
 def train(args: argparse.Namespace) -> None:
     recipe = load_recipe(args.recipe)
     recipe = replace(recipe, encoder=args.encoder or recipe.encoder)
-    documents = ptc.read_documents(args.articles, ptc.read_labels(args.labels))
+    codebook = load_codebook(args.codebook)
+    labelled = ptc.read_documents(args.articles, ptc.read_labels(args.labels, codebook))
+    documents = list(map(mapping(codebook, codebook).document, labelled))  # for the labels of retired techniques
     require_vacant(args.out)
     args.out.mkdir(parents=True, exist_ok=True)  # an unwritable place should fail before the training
 
     from ml import neural
 
     with closing(Bars()) as progress:
-        model = neural.train(recipe, documents, progress)
+        model = neural.train(recipe, codebook, documents, progress)
     neural.save(model, args.out)
     print(f"Trained {recipe.name} on {model.manifest.labels} labels, into {args.out}.", model.manifest.no_finder)
 
 
 def predict(args: argparse.Namespace) -> None:
-    documents = ptc.read_documents(args.articles, ptc.read_labels(args.spans, template=True) if args.spans else {})
+    documents = ptc.read_documents(args.articles, ptc.read_labels(args.spans, None) if args.spans else {})
 
     from ml import neural
 
     rankings: dict[tuple[str, Span], list[str]] = {}
     with new_file(args.out) as file, closing(Bars()) as progress:
         if args.model == STARTER:
-            model = neural.train(load_recipe(STARTER), [], progress)
+            model = neural.train(load_recipe(STARTER), load_codebook(args.codebook or DEFAULT), [], progress)
         else:
             model = neural.load(Path(args.model), progress)
+            model = model.serving(load_codebook(args.codebook)) if args.codebook else model
         for done, document in enumerate(documents, 1):
             if args.spans:
                 found = zip(document.spans, model.predict(document.text, document.spans), strict=True)
-                rankings |= {(document.id, span): taxonomy.ranked(techniques) for span, techniques in found}
+                rankings |= {(document.id, span): ranked(techniques) for span, techniques in found}
             else:
                 file.write(ptc.format_labels(document.id, usual_labels(model.propose(document.text))).encode())
             progress("Predicting", done, len(documents))
         if args.spans:
-            file.write(ptc.fill_template(ptc.read_rows(args.spans, template=True), rankings).encode())
+            file.write(ptc.fill_template(ptc.read_rows(args.spans, None), rankings).encode())
     if not args.spans and model.manifest.no_finder:
         print(f"{model.manifest.no_finder} Give it spans to label with --spans.", file=sys.stderr)
 
@@ -65,11 +70,14 @@ def reproduce(args: argparse.Namespace) -> None:
 
 
 def score(args: argparse.Namespace) -> None:
-    gold, predicted = (ptc.read_labels(path, template=args.task == "si") for path in (args.gold, args.predicted))
+    codebook = load_codebook(args.codebook)
+    gold, predicted = (
+        ptc.read_labels(path, None if args.task == "si" else codebook) for path in (args.gold, args.predicted)
+    )
     if args.task == "tc":
-        pairs = scoring.match_files(gold, predicted)
+        pairs = scoring.match_files(codebook, gold, predicted)
         f1 = scoring.micro_f1(pairs)
-        figures = scoring.Score(f1, f1, f1)._asdict() | {"tree_f1": scoring.tree_f1(pairs)}
+        figures = scoring.Score(f1, f1, f1)._asdict() | {"tree_f1": scoring.tree_f1(codebook, pairs)}
     else:
         figures = scoring.overlap(gold, predicted, by_technique=args.task == "flc")._asdict()
     print(json.dumps(figures) if args.json else "\n".join(f"{name:10}{value:.4f}" for name, value in figures.items()))
@@ -78,6 +86,7 @@ def score(args: argparse.Namespace) -> None:
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="python -m ml", description=__doc__)
     commands = top.add_subparsers(required=True)
+    codebooks = f"a TOML file, or one of {', '.join(BUILT_IN)}"
 
     command = commands.add_parser("train", help="train a model")
     command.add_argument(
@@ -89,6 +98,7 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--labels", required=True, type=Path, metavar="FILE", help="rows of id, technique, start, end")
     command.add_argument("--out", required=True, type=Path, metavar="MODEL", help="a new folder")
     command.add_argument("--encoder", help="a Hugging Face name or a folder, in place of the recipe's")
+    command.add_argument("--codebook", default=DEFAULT, metavar="NAME|FILE", help=f"{codebooks}; default: {DEFAULT}")
     command.set_defaults(run=train)
 
     command = commands.add_parser("predict", help="label given spans, or find spans and label them")
@@ -96,6 +106,7 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--articles", required=True, type=Path, metavar="DIR")
     command.add_argument("--spans", type=Path, metavar="FILE", help="rows of id, ?, start, end")
     command.add_argument("--out", required=True, type=Path, metavar="FILE")
+    command.add_argument("--codebook", metavar="NAME|FILE", help=f"{codebooks}; default: the model's own")
     command.set_defaults(run=predict)
 
     command = commands.add_parser("score", help="compare predictions with the gold")
@@ -103,6 +114,7 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("gold", type=Path)
     command.add_argument("predicted", type=Path)
     command.add_argument("--json", action="store_true")
+    command.add_argument("--codebook", default=DEFAULT, metavar="NAME|FILE", help=f"{codebooks}; default: {DEFAULT}")
     command.set_defaults(run=score)
 
     command = commands.add_parser("reproduce", help="run the papers' experiments")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from ml.codebooks.taxonomy import ranked
+from ml.codebooks.codebook import ranked
 from ml.text.documents import Label, Span
 from ml.text.languages import ENGLISH, Edges, Language
 from ml.text.passages import whole_characters

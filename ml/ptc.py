@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.text.documents import Document, Label, Span
 from ml.text.stored_text import decode
@@ -38,9 +39,9 @@ def split_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
             yield number, columns
 
 
-def parse_label(columns: list[str], *, template: bool = False) -> Label:
-    """Read ID, technique, start, end. A template may leave the technique out, or have `?` for it."""
-    if template and len(columns) == 3:
+def parse_label(columns: list[str], codebook: Codebook | None) -> Label:
+    """Read ID, technique, start, end. Without a codebook it is a template, whose technique is left out or ignored."""
+    if codebook is None and len(columns) == 3:
         columns = [columns[0], UNKNOWN, *columns[1:]]
     if len(columns) != 4:
         raise Refusal(f"expected 4 tab-separated columns (id, technique, start, end) but found {len(columns)}")
@@ -50,23 +51,23 @@ def parse_label(columns: list[str], *, template: bool = False) -> Label:
         raise Refusal("start and end must be whole numbers") from None
     if not 0 <= start < end:
         raise Refusal(f"the span {start}–{end} is empty or negative")
-    return Label(start, end, UNKNOWN if template else TAXONOMY.identify(columns[1]))
+    return Label(start, end, codebook.identify(columns[1]) if codebook else UNKNOWN)
 
 
-def read_rows(path: Path, *, template: bool = False) -> list[tuple[str, Label]]:
+def read_rows(path: Path, codebook: Codebook | None) -> list[tuple[str, Label]]:
     """Article id and label of each row, in the file's order."""
     labels = []
     for number, columns in rows(path.read_bytes()):
         try:
-            labels.append((columns[0], parse_label(columns, template=template)))
+            labels.append((columns[0], parse_label(columns, codebook)))
         except Refusal as refusal:
             raise Refusal(f"{path}, line {number}: {refusal}") from None
     return labels
 
 
-def read_labels(path: Path, *, template: bool = False) -> Labels:
+def read_labels(path: Path, codebook: Codebook | None) -> Labels:
     labels = defaultdict(list)
-    for article, label in read_rows(path, template=template):
+    for article, label in read_rows(path, codebook):
         labels[article].append(label)
     return dict(labels)
 
@@ -91,7 +92,7 @@ def read_documents(articles: Path, labels: Labels) -> list[Document]:
 
 
 def read_split(corpus: Path, split: str) -> list[Document]:
-    return read_documents(corpus / f"{split}-articles", read_labels(corpus / f"{split}-task-flc-tc.labels"))
+    return read_documents(corpus / f"{split}-articles", read_labels(corpus / f"{split}-task-flc-tc.labels", built_in()))
 
 
 def format_labels(article: str, labels: Iterable[Label]) -> str:

@@ -12,6 +12,7 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from benchmarks.harness import Server
+from ml.codebooks.files import built_in
 
 SLOWEST_FOLDERS = ("editor", "faults", "browser", "deployment", "tests", "ml", "neural", "backup")
 FIRST_START = """
@@ -98,4 +99,4 @@ def starter_model():
     from ml import neural
     from ml.recipes import load_recipe
 
-    return neural.train(load_recipe("starter"), [])
+    return neural.train(load_recipe("starter"), built_in(), [])

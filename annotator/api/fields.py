@@ -1,13 +1,12 @@
 """Strict serializer fields: input is taken as it is or refused, and never stripped, coerced or ignored."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from django.http import QueryDict
 from rest_framework import serializers
 
 from annotator.formats import limits
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.text.documents import Span
 from ml.text.stored_text import storable
 
@@ -116,5 +115,14 @@ def located(passage: Mapping[str, Any]) -> dict[str, Any]:
     return {"span": Span(passage["start"], passage["end"]), "quote": passage["text"]}
 
 
-def technique_field(**options: Any) -> serializers.ChoiceField:
-    return serializers.ChoiceField(list(TAXONOMY.techniques), **options)
+def technique_field(about: str = "") -> Text:
+    """An optional id from the project's codebook. Check it with `require_ids`, once the project is known."""
+    return Text(required=False, max_length=64, help_text=f"An id from the project's codebook. {about}".strip())
+
+
+def require_ids(given: Mapping[str, Any], **choices: Container[str]) -> None:
+    """Refuse a field whose value, or one of whose values, is not among the choices named for it."""
+    for name in given.keys() & choices.keys():
+        for id in given[name] if isinstance(given[name], list) else [given[name]]:
+            if id not in choices[name]:
+                raise serializers.ValidationError({name: [f"“{id}” is not in this project’s codebook."]})

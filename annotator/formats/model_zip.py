@@ -20,7 +20,7 @@ from safetensors import SafetensorError, safe_open
 
 from annotator.formats.writers.chunks import CHUNK, from_start
 from annotator.formats.writers.zips import zipped
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
 from ml.errors import Refusal
 from ml.recipes import Recipe, load_recipe, recipe_names
 from ml.store import checksums, manifest
@@ -212,7 +212,7 @@ def _is_typed(record: Manifest | Recipe) -> bool:
             return isinstance(value, list) and all(isinstance(item, str) for item in value)
         if hint in (int, float, int | None) and isinstance(value, int | float):
             return abs(value) < 2**31 and (hint is float or isinstance(value, int))
-        if hint in (str, bool, int, float, int | None, Recipe):
+        if hint in (str, bool, int, float, int | None, Recipe, Codebook):
             return isinstance(value, hint) and (not isinstance(value, str) or storable(value) == value)
         return value in hint.__args__  # a Literal
 
@@ -224,8 +224,7 @@ def _is_sound(found: Manifest) -> bool:
     return (
         bool(re.fullmatch(r"[\w+.-]{1,64}", recipe["name"]))
         and all(recipe[key] is None or low <= recipe[key] <= high for key, (low, high) in RECIPE_RANGES.items())
-        and {*recipe["minority"], recipe["repetition"]} <= {"", *TAXONOMY.techniques}
-        and 0 < found.taxonomy < 2**15
+        and {*recipe["minority"], recipe["repetition"]} <= {"", *found.codebook.techniques}
         and found.labels >= 0
     )
 

@@ -3,6 +3,8 @@
 from annotator.models import likely_mistakes, reports, reviews, search, tokens
 from annotator.models.articles import Article, Source
 from annotator.models.assignments import Assignment
+from annotator.models.codebook_changes import CodebookChange, GuidelineReading
+from annotator.models.codebooks import StoredCodebook
 from annotator.models.damaged_models import DamagedModel
 from annotator.models.jobs import Job, Sweeper, Worker
 from annotator.models.people import Invitation, Membership, PasswordLink, Project, Role, User
@@ -16,9 +18,11 @@ __all__ = [
     "Article",
     "Assignment",
     "BlindingTrial",
+    "CodebookChange",
     "DamagedModel",
     "Edit",
     "Embedding",
+    "GuidelineReading",
     "Invitation",
     "Job",
     "Membership",
@@ -32,6 +36,7 @@ __all__ = [
     "Role",
     "Snapshot",
     "Source",
+    "StoredCodebook",
     "Suggestion",
     "Sweeper",
     "User",

@@ -34,6 +34,7 @@ class Job(models.Model):
         PRECEDENTS = "precedents"  # find gold spans like one span
         INDEX = "index"  # encode gold spans for that
         COUNT = "count"  # a large project's dashboard figures
+        RELABEL = "relabel"  # carry out a merge of techniques, or undo it
 
     class State(models.TextChoices):
         QUEUED = "queued"

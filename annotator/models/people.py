@@ -1,10 +1,13 @@
 """Users, projects, the roles that join them, and one-time links."""
 
-from typing import Self
+from typing import Any, Self
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils.functional import cached_property
+
+from annotator.models.codebooks import UnderCodebook, store_codebook
+from ml.codebooks.files import built_in
 
 # What an import calls the author of labels that have none and do not come as gold. They may be anybody's.
 STAND_INS = UNNAMED, FILES_GOLD = "unnamed", "gold"
@@ -37,7 +40,13 @@ class Role(models.TextChoices):
 WITHHELD_IN_TEAMS = 0.1
 
 
-class Project(models.Model):
+class Project(UnderCodebook):
+    class ModelDue(models.TextChoices):
+        """The step that is next in getting a model for a new or changed codebook."""
+
+        STARTER = "starter"
+        TRAINING = "training"
+
     class Order(models.TextChoices):
         ARRIVAL = "arrival", "By arrival"
         RANDOM = "random", "At random"
@@ -60,6 +69,7 @@ class Project(models.Model):
     suggestions = models.CharField(max_length=16, choices=Suggestions, default=Suggestions.ALWAYS)
     withheld = models.FloatField(null=True, blank=True)  # see `withheld_share`
     retrain_every = models.PositiveIntegerField(default=0)  # settled articles; 0 for never
+    model_due = models.CharField(max_length=16, choices=ModelDue, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -67,6 +77,11 @@ class Project(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self.stored_codebook_id:
+            self.stored_codebook = store_codebook(built_in())
+        super().save(*args, **kwargs)
 
     @property
     def withheld_share(self) -> float:

@@ -4,9 +4,11 @@ from django.db import models
 
 from annotator.models.articles import Article
 from annotator.models.assignments import Assignment
+from annotator.models.codebooks import UnderCodebook
 from annotator.models.versions import ModelVersion
 from annotator.models.work import Annotation
-from ml.codebooks.taxonomy import ranked
+from ml.codebooks.codebook import Codebook, ranked
+from ml.codebooks.mapping import mapping
 from ml.text.documents import Span
 
 
@@ -17,7 +19,7 @@ class Prediction(models.Model):
     version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="predictions")
     spans_hash = models.CharField(max_length=64)
     spans = models.JSONField()
-    # By technique, for each span. Dropped once superseded: what was shown lives on in Suggestion.
+    # For each span, in the order of the version's techniques. Dropped once superseded: Suggestion has what was shown.
     probabilities = models.JSONField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -27,7 +29,7 @@ class Prediction(models.Model):
         )
 
 
-class Suggestion(models.Model):
+class Suggestion(UnderCodebook):
     """What the model said of one span, stored when it was first shown. Never a person's label."""
 
     prediction = models.ForeignKey(Prediction, models.PROTECT, related_name="suggestions")
@@ -38,7 +40,11 @@ class Suggestion(models.Model):
     shown_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["prediction", "start", "end"], name="one_suggestion_per_span"),)
+        constraints = (
+            models.UniqueConstraint(
+                fields=["prediction", "start", "end", "stored_codebook"], name="one_suggestion_per_span"
+            ),
+        )
 
     @property
     def technique(self) -> str:
@@ -46,7 +52,12 @@ class Suggestion(models.Model):
 
     def outcome(self, annotation: Annotation) -> str:
         """Whether an annotation that was made with this suggestion on screen accepted, corrected or rejected it."""
-        return outcome_of(self.technique, annotation.technique)
+        suggested = self.technique
+        return outcome_of(suggested, suggested if suggested in annotation.chosen else annotation.technique)
+
+    def under(self, codebook: Codebook) -> dict[str, float]:
+        """Its probabilities for a codebook's techniques, which may have changed since it was shown."""
+        return mapping(self.codebook, codebook).probabilities(self.techniques)
 
 
 def outcome_of(suggested: str, chosen: str) -> str:
@@ -86,7 +97,7 @@ class ProposalScan(models.Model):
 
 
 class Proposal(models.Model):
-    """A span that a model found. Never a person's label."""
+    """A span that a model found, with the techniques of the model's own codebook. Never a person's label."""
 
     scan = models.ForeignKey(ProposalScan, models.CASCADE, related_name="proposals")
     start = models.PositiveIntegerField()

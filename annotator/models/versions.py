@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
+from annotator.models.codebooks import UnderCodebook
 from annotator.models.people import Project, User
 from ml.errors import Refusal
 
@@ -25,7 +26,7 @@ class Snapshot(models.Model):
         return Path(settings.DATA_DIR, "snapshots", f"{self.hash}.jsonl")
 
 
-class ModelVersion(models.Model):
+class ModelVersion(UnderCodebook):
     """A trained model. The row stays for ever, also when its files are removed for space.
 
     The starter belongs to no project: it serves each until that activates another.
@@ -35,7 +36,6 @@ class ModelVersion(models.Model):
     number = models.PositiveIntegerField()
     recipe = models.CharField(max_length=64)
     folder_name = models.CharField(max_length=64, unique=True)
-    taxonomy = models.PositiveSmallIntegerField()
     labels = models.PositiveIntegerField()  # trained on
     snapshot = models.ForeignKey(Snapshot, models.PROTECT, null=True, related_name="versions")
     job = models.OneToOneField("Job", models.PROTECT, null=True, related_name="version")
@@ -50,7 +50,7 @@ class ModelVersion(models.Model):
         ordering = ("-number",)
         constraints = (
             models.UniqueConstraint(fields=["project", "number"], name="one_version_per_number"),
-            models.UniqueConstraint(fields=["taxonomy"], condition=Q(project=None), name="one_starter"),
+            models.UniqueConstraint(fields=["number"], condition=Q(project=None), name="one_starter"),
         )
 
     def __str__(self) -> str:

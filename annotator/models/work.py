@@ -7,7 +7,9 @@ from django.db import models
 from django.db.models import F, Q
 
 from annotator.models.assignments import Assignment
+from annotator.models.codebooks import UnderCodebook
 from annotator.models.people import User
+from ml.codebooks.mapping import OR
 from ml.text.documents import Label, Span
 
 
@@ -28,6 +30,9 @@ class Edit(models.Model):
         NOTE = "note"
         SETTLE = "settle"  # a reviewer's ruling on a dispute
         SEND_BACK = "send-back"
+        MERGE = "merge"  # the codebook has merged techniques, or has undone that
+        DECIDE = "decide"  # on a label whose technique was split or retired
+        UNDECIDE = "undecide"
 
     assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="edits")
     revision = models.PositiveIntegerField()
@@ -68,13 +73,13 @@ class AnnotationQuerySet(models.QuerySet["Annotation"]):
         return self.filter(start=span.start, end=span.end)
 
 
-class Annotation(models.Model):
+class Annotation(UnderCodebook):
     """A span with one decision about it. Only `removed_in` is ever updated."""
 
     class Kind(models.TextChoices):
         OPEN = "open"  # marked, not decided yet
         LABEL = "label"
-        NONE = "none"  # the taxonomy's two exits
+        NONE = "none"  # the tree's two exits
         UNJUDGEABLE = "unjudgeable"
 
     assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="annotations")
@@ -83,6 +88,7 @@ class Annotation(models.Model):
     end = models.PositiveIntegerField()
     kind = models.CharField(max_length=16, choices=Kind)
     technique = models.CharField(max_length=64, blank=True)
+    merged_from = models.TextField(blank=True)  # see `chosen`
     answers = models.JSONField(default=list)  # {question, answer, origin}, from the root down
     suggestion = models.ForeignKey("Suggestion", models.PROTECT, null=True, related_name="annotations")  # on screen
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="annotations")  # null where imported
@@ -90,7 +96,6 @@ class Annotation(models.Model):
     comment = models.TextField(blank=True)
     unsure = models.BooleanField(default=False)
     proposed = models.BooleanField(default=False)  # the model found the span
-    taxonomy = models.PositiveSmallIntegerField()
     added_in = models.PositiveIntegerField()
     removed_in = models.PositiveIntegerField(null=True)
 
@@ -118,6 +123,11 @@ class Annotation(models.Model):
     @property
     def label(self) -> Label:
         return Label(self.start, self.end, self.technique)
+
+    @property
+    def chosen(self) -> list[str]:
+        """The techniques that its author chose: its own, or those that a merge has made into its own."""
+        return self.merged_from.split(OR) if self.merged_from else [self.technique] if self.technique else []
 
     @property
     def is_rejection(self) -> bool:

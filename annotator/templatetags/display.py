@@ -4,10 +4,13 @@ from typing import Any
 
 from django import template
 from django.template import defaultfilters
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from annotator.models import Project, Role
 from annotator.services import access
-from ml.codebooks.taxonomy import TAXONOMY, Technique
+from ml.codebooks.codebook import Codebook, Technique
+from ml.codebooks.starter import Example
 from ml.recipes import cost
 
 register = template.Library()
@@ -22,15 +25,28 @@ def truncatechars(text: object, length: int) -> str:
 
 
 @register.filter
-def technique(id: str) -> Technique:
-    return TAXONOMY.techniques[id]
+def technique(id: str, codebook: Codebook) -> Technique:
+    return codebook.technique(id)
 
 
 @register.filter
-def hue(node: str) -> str:
-    """A style that gives an element its branch's colour."""
-    value = TAXONOMY.hue(node) if node in TAXONOMY.answers else None
+def names(technique: Technique) -> str:
+    """All that a technique can be found by, one on each line."""
+    return "\n".join([technique.name, technique.tag, *technique.aliases])
+
+
+@register.filter
+def hue(node: str, codebook: Codebook) -> str:
+    """A style that gives an element its branch's colour. A retired technique has none."""
+    value = codebook.hue(node)
     return "--chroma: 0" if value is None else f"--hue: {value}; --chroma: 1"
+
+
+@register.filter
+def example(text: str) -> SafeString:
+    """A codebook's example as a quotation. Where it comes with its context, its span stands out."""
+    parts = Example.parse(text)
+    return format_html('<q dir="auto">{}<b>{}</b>{}</q>' if parts.span != text else '<q dir="auto">{1}</q>', *parts)
 
 
 @register.filter

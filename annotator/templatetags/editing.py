@@ -1,6 +1,6 @@
 """Template tags for the editor and the guideline."""
 
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from django import template
@@ -12,34 +12,33 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from annotator.models import User
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
 
 register = template.Library()
 
 
-def outline(node: str = TAXONOMY.root) -> dict[str, Any]:
+def outline(codebook: Codebook, node: str = "") -> dict[str, Any]:
     """The whole tree, for the guideline and for the panel while no span is selected."""
-    question = TAXONOMY.questions[node]
+    question = codebook.questions[node or codebook.root]
     branches = [
-        {"answer": answer, "below": outline(answer.to) if answer.to in TAXONOMY.questions else None}
+        {"answer": answer, "below": outline(codebook, answer.to) if answer.to in codebook.questions else None}
         for answer in question.answers
     ]
     return {"question": question, "branches": branches}
 
 
 @register.simple_tag
-@cache
-def constant(name: str) -> SafeString:
-    """Include a template that depends on the taxonomy alone. It is rendered once."""
-    return render_to_string(name, {"taxonomy": TAXONOMY, "node": outline()})
+@lru_cache(maxsize=128)
+def of_codebook(name: str, codebook: Codebook) -> SafeString:
+    """Include a template that depends on the codebook alone. It is rendered once for each."""
+    return render_to_string(name, {"codebook": codebook, "node": outline(codebook)})
 
 
 @register.simple_tag
-def direct_keys(request: str) -> SafeString:
+def direct_keys(request: str, codebook: Codebook) -> SafeString:
     """The buttons behind the techniques' shortcut keys. They are rendered once, and `request` is put into each."""
-    return mark_safe(
-        constant("labelling/editor/direct.html").replace('data-post="', f'data-post="{escape(request)}&amp;')
-    )
+    buttons = of_codebook("labelling/editor/direct.html", codebook)
+    return mark_safe(buttons.replace('data-post="', f'data-post="{escape(request)}&amp;'))
 
 
 @register.filter

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 600, 12, 190
 MOST_MARKS = 40  # on one line; more would hide it
@@ -75,15 +75,15 @@ def loss_curve(losses: Sequence[Sequence[float]]) -> dict[str, Any] | None:
     return {"chart": chart, "first": points[0].y, "last": points[-1].y}
 
 
-def confusion_matrix(counts: Iterable[Sequence[Any]]) -> dict[str, Any] | None:
+def confusion_matrix(codebook: Codebook, counts: Iterable[Sequence[Any]]) -> dict[str, Any] | None:
     """A shaded table from [row's technique, column's, count]. In the tree's order, each branch forms a block."""
     cells = Counter({(row, column): count for row, column, count in counts})
     if not cells:
         return None
-    techniques = list(TAXONOMY.techniques)
+    techniques = list(codebook.techniques)
     rows = []
     for row in techniques:
         if total := sum(cells[row, column] for column in techniques):
             shaded = [(cells[row, column], cells[row, column] / total, row == column) for column in techniques]
             rows.append({"technique": row, "cells": shaded, "total": total, "right": cells[row, row] / total})
-    return {"columns": techniques, "rows": rows}
+    return {"codebook": codebook, "columns": techniques, "rows": rows}

@@ -29,7 +29,7 @@ def of_assignment(assignment: Assignment) -> HttpResponse:
         raise Http404("Practice is not exported.")
     article = export_records.one_article(assignment)
     name = slugify(article.title, allow_unicode=True)[:60].strip("-") or article.id
-    page = html.write(article, is_submitted=assignment.is_submitted)
+    page = html.write(article, assignment.article.project.codebook, is_submitted=assignment.is_submitted)
     return HttpResponse(page, headers=_headers(f"{name}.html", "text/html"))
 
 

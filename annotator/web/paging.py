@@ -1,5 +1,6 @@
 """Reading a list page's query, and showing one page of a long list of spans."""
 
+from collections.abc import Container
 from typing import Any
 
 from django import forms
@@ -23,6 +24,12 @@ def query(form: forms.Form) -> dict[str, Any]:
     if not form.is_valid():
         raise BadRequest
     return form.cleaned_data
+
+
+def require_among(value: str, *groups: Container[str]) -> None:
+    """For an optional parameter whose choices depend on the project."""
+    if value and not any(value in group for group in groups):
+        raise BadRequest
 
 
 def first_ids(listing: Listing) -> list[int]:

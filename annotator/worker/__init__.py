@@ -1,6 +1,7 @@
 """What each kind of job does. Only this package imports ml.neural, and late: it takes seconds and loads torch."""
 
 from annotator.models import Job
+from annotator.services.codebooks import relabelling
 from annotator.services.corpus import imports
 from annotator.services.jobs import runner
 from annotator.worker import analysing, finding_precedents, passing_over_projects, suggesting, training
@@ -8,6 +9,7 @@ from ml.progress import Progress, silent
 
 WORK: dict[str, runner.Work] = {
     Job.Kind.IMPORT: imports.run_import,
+    Job.Kind.RELABEL: relabelling.run,
     **suggesting.WORK,
     **finding_precedents.WORK,
     **training.WORK,

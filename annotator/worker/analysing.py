@@ -1,11 +1,11 @@
 """The job that runs a model on a text sent to the API, which is not kept."""
 
-from annotator.models import Job, ModelVersion
+from annotator.models import Job, ModelVersion, Project
 from annotator.services.jobs import jobs
 from annotator.services.jobs.runner import Work
 from annotator.services.labelling import analyses
 from annotator.worker.loaded_models import load
-from ml.codebooks.taxonomy import ranked
+from ml.codebooks.codebook import ranked
 from ml.errors import Refusal
 from ml.progress import Progress
 from ml.text.documents import Span
@@ -21,7 +21,9 @@ def _analyse(job: Job, progress: Progress) -> None:
 
     from ml.neural.cache import no_caching
 
-    model = load(ModelVersion.objects.get(pk=job.params["version"]), progress)
+    model = load(ModelVersion.objects.get(pk=job.params["version"]), progress).serving(
+        Project.objects.get(jobs=job).codebook
+    )
     found: list[tuple[Span, float | None, dict[str, float]]]
     with no_caching():
         if job.params["spans"] is None:

@@ -64,7 +64,7 @@ def _scan(job: Job, progress: Progress) -> Iterator[None]:
 
 def _rank(job: Job, progress: Progress) -> Iterator[None]:
     project = Project.objects.get(jobs=job)
-    model = load(ModelVersion.objects.get(pk=job.params["version"]), progress)
+    model = load(ModelVersion.objects.get(pk=job.params["version"]), progress).serving(project.codebook)
     if "sample" not in job.params:
         job.params["sample"] = ranking.draw_sample(project, afresh=job.params["afresh"])
     for article in _remaining(job, "ranked", job.params["sample"], "Ranking the articles", progress):
@@ -94,9 +94,10 @@ def _audit(job: Job, progress: Progress) -> Iterator[None]:
         if pks := [pk for pk in unchecked if pk % FOLDS == fold]:
             progress("Checking the labels", place["articles"], total)
             others = Article.objects.filter(pk__in=[pk for pk in place["teaching"] if pk % FOLDS != fold])
-            model = fit_quickly(load_recipe("quick"), [document for _, document in snapshots.documents(others)])
+            teaching = [document for _, document in snapshots.documents(others, project.codebook)]
+            model = fit_quickly(load_recipe("quick"), project.codebook, teaching)
             for pk in sorted(pks):
-                for work, document in snapshots.documents(settled.filter(pk=pk)):
+                for work, document in snapshots.documents(settled.filter(pk=pk), project.codebook):
                     likely_mistakes.store_doubts(work.pk, list(mistakes.doubts(model, document)))
                 place.update(after=pk, articles=place["articles"] + 1)
                 progress("Checking the labels", place["articles"], total)

@@ -10,6 +10,8 @@ from annotator.services.jobs import jobs
 from annotator.services.jobs.runner import Work
 from annotator.services.learning import snapshots, training, versions
 from annotator.worker.loaded_models import serving
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.measures import comparison
 from ml.progress import Progress
@@ -25,15 +27,17 @@ def _make_starter(job: Job, progress: Progress) -> None:
     from ml import neural
 
     version = versions.draft_version(None, job=job)
-    neural.save(neural.train(load_recipe(STARTER), [], progress), version.folder)
+    neural.save(neural.train(load_recipe(STARTER), built_in(), [], progress), version.folder)
     patiently(lambda: training.conclude_starter(job=job, version=version))
 
 
-def fit_quickly(recipe: Recipe, documents: Sequence[Document]) -> "Model":
+def fit_quickly(recipe: Recipe, codebook: Codebook, documents: Sequence[Document]) -> "Model":
     """Fit only the classifier of a frozen recipe, for one fold. Without any label, fit the starter's."""
     from ml import neural
 
-    return neural.train(recipe if count_labels(documents) else load_recipe(STARTER), documents, with_finder=False)
+    return neural.train(
+        recipe if count_labels(documents) else load_recipe(STARTER), codebook, documents, with_finder=False
+    )
 
 
 def _train(job: Job, progress: Progress) -> None:
@@ -50,20 +54,20 @@ def _train(job: Job, progress: Progress) -> None:
 
     from ml import neural
 
-    recipe = load_recipe(job.title)
-    if checkpoint := neural.checkpoint_of(recipe, documents[comparison.TRAIN]):
+    recipe, codebook = load_recipe(job.title), snapshots.codebook_in(snapshot)
+    if checkpoint := neural.checkpoint_of(recipe, codebook, documents[comparison.TRAIN]):
         jobs.record(job, params={"snapshot": snapshot.pk, "checkpoint": checkpoint.path.name})
-    model = neural.train(recipe, documents[comparison.TRAIN], progress, keep_checkpoint=True)
+    model = neural.train(recipe, codebook, documents[comparison.TRAIN], progress, keep_checkpoint=True)
     # From here on, an outage of the database is waited out: the model is in memory alone.
     version = versions.draft_version(project, job=job, snapshot=snapshot)
     try:
         if not (found := patiently(lambda: serving(project, progress))):
             raise Refusal("There is no starter model just now.")
-        version.compared_with, active = found
+        version.compared_with, active = found[0], found[1].serving(codebook)
     except Refusal as refusal:  # hours of training must not go with a predecessor that will not load
         version.verdict = f"It could not be compared with the active version. {refusal}"
     else:
-        refit = partial(fit_quickly, recipe) if recipe.kind == "frozen" else None
+        refit = partial(fit_quickly, recipe, codebook) if recipe.kind == "frozen" else None
         version.scores = comparison.compare(model, active, documents, refit, progress)
     progress("Saving the model")
     neural.save(model, version.folder)

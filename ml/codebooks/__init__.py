@@ -1,1 +1,1 @@
-"""The techniques, the tree of questions that leads to them, and example passages."""
+"""Codebooks: a study's techniques and the tree of questions that leads to them. Editing one, and mapping two."""

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
 from ml.measures import disputes, scoring
 from ml.measures.intervals import Estimate, Sums, Totals, Values
 from ml.text.documents import Label, Span
 
 SPANS, TECHNIQUES = "spans", "techniques"  # with the questions' ids, what people can agree on
-SUBJECTS = (TECHNIQUES, *TAXONOMY.questions)  # of an alpha
 
 Work = Mapping[Label, Mapping[str, str]]  # one person's labels on an article, each with its answers by question
 Unit = dict[int, Label]  # one passage, as each person who marked it labelled it
@@ -105,15 +104,15 @@ class Overlap:
         return sums.estimate(f1)
 
 
-def passages(works: Mapping[int, Work]) -> list[Unit]:
+def passages(codebook: Codebook, works: Mapping[int, Work]) -> list[Unit]:
     """Every passage that someone labelled."""
-    groups = disputes.line_up(*works.values())
+    groups = disputes.line_up(codebook, *works.values())
     return [{person: label for person, label in zip(works, group, strict=True) if label} for group in groups]
 
 
-def shared_passages(works: Mapping[int, Work]) -> Iterator[Unit]:
+def shared_passages(codebook: Codebook, works: Mapping[int, Work]) -> Iterator[Unit]:
     """Passages that several people marked. Spans that line up only by their technique would inflate alpha, and go."""
-    for passage in passages(works):
+    for passage in passages(codebook, works):
         core: Unit = {}
         for label in dict.fromkeys(passage.values()):
             near = {person: other for person, other in passage.items() if disputes.same_passage(label, other)}
@@ -132,17 +131,21 @@ def values_on(subject: str, unit: Unit, works: Mapping[int, Work]) -> dict[int, 
     return given if len(given) > 1 else {}
 
 
-def _compared(works: Mapping[int, Work]) -> list[Compared]:
-    units = ((subject, values_on(subject, unit, works)) for unit in shared_passages(works) for subject in SUBJECTS)
+def _compared(codebook: Codebook, works: Mapping[int, Work]) -> list[Compared]:
+    units = (
+        (subject, values_on(subject, unit, works))
+        for unit in shared_passages(codebook, works)
+        for subject in (TECHNIQUES, *codebook.questions)
+    )
     return [(subject, list(values.values())) for subject, values in units if values]
 
 
 class Agreement:
     """The agreement figures of one pair of people, or of everybody."""
 
-    def __init__(self) -> None:
+    def __init__(self, codebook: Codebook) -> None:
         self.overlap = Overlap()
-        self.alphas = {subject: Alpha() for subject in SUBJECTS}
+        self.alphas = {subject: Alpha() for subject in (TECHNIQUES, *codebook.questions)}
 
     def add(self, article: int, coverages: Mapping[People, Coverage], units: Iterable[Compared]) -> None:
         for people, coverage in coverages.items():
@@ -164,20 +167,20 @@ class Agreement:
 
 
 def measure(
-    articles: Iterable[tuple[int, Mapping[int, Work]]], listed: Container[People] | None = None
+    codebook: Codebook, articles: Iterable[tuple[int, Mapping[int, Work]]], listed: Container[People] | None = None
 ) -> tuple[Agreement, dict[People, Agreement]]:
     """Agreement overall and by pair, from each article's works by person.
 
     `listed` limits the pairs that get figures.
     """
-    overall = Agreement()
-    pairs: defaultdict[People, Agreement] = defaultdict(Agreement)
+    overall = Agreement(codebook)
+    pairs: defaultdict[People, Agreement] = defaultdict(lambda: Agreement(codebook))
     for article, works in articles:
         spans = {person: scoring.merge(label.span for label in work) for person, work in works.items()}
         coverages = {(a, b): Coverage.of(spans[a], spans[b]) for a, b in combinations(sorted(works), 2)}
-        overall.add(article, coverages, units := _compared(works))
+        overall.add(article, coverages, units := _compared(codebook, works))
         for people, coverage in coverages.items():
             if listed is None or people in listed:
-                theirs = units if len(works) == 2 else _compared({person: works[person] for person in people})
+                theirs = units if len(works) == 2 else _compared(codebook, {person: works[person] for person in people})
                 pairs[people].add(article, {people: coverage}, theirs)
     return overall, pairs

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.mapping import decided
 from ml.measures import scoring
 from ml.measures.scoring import Pair
 from ml.progress import Progress
@@ -23,6 +25,10 @@ class Classifier(Protocol):
     @property
     def manifest(self) -> Manifest: ...
 
+    @property
+    def codebook(self) -> Codebook:
+        """Whose techniques it answers in."""
+
     def predict(self, text: str, spans: Sequence[Span]) -> list[dict[str, float]]:
         """The probability of every technique, for each of an article's spans."""
 
@@ -39,7 +45,10 @@ def choose_method(own_articles: int, own_labels: int, reference_articles: int, *
 
 
 def pairs_of(model: Classifier, document: Document) -> list[Pair]:
-    return scoring.match_best(document.techniques.values(), model.predict(document.text, document.spans))
+    """Gold and predicted techniques. A label that is one of several is not scored, though its span is read."""
+    gold = decided(document).techniques
+    found = dict(zip(document.spans, model.predict(document.text, document.spans), strict=True))
+    return scoring.match_best(model.codebook, gold.values(), (found[span] for span in gold))
 
 
 def compare(
@@ -51,7 +60,9 @@ def compare(
 ) -> dict[str, Any]:
     """Score both models. `documents` is by role; `refit` trains the new recipe again, where that is cheap."""
     seen_by_active, seen_by_new = set(active.manifest.trained_on), set(new.manifest.trained_on)
-    unseen = {role: [d for d in documents[role] if d.labels and d.hash not in seen_by_active] for role in documents}
+    unseen = {
+        role: [d for d in documents[role] if decided(d).labels and d.hash not in seen_by_active] for role in documents
+    }
     own, reference = ([d for d in unseen[role] if d.hash not in seen_by_new] for role in (OWN, REFERENCE))
     method = choose_method(len(own), count_labels(own), len(reference), can_refit=refit is not None)
 
@@ -68,7 +79,7 @@ def compare(
     for done, (model, document) in enumerate(tests, 1):
         results.append((pairs_of(model, document), pairs_of(active, document)))
         progress("Scoring both versions", done, len(tests))
-    scores = {"method": method, **summarise(results)}
+    scores = {"method": method, **summarise(new.codebook, results)}
     if method != CROSS_VALIDATION and not new.manifest.no_finder:
         progress("Scoring the span finder")
         scores["finder"] = score_finder(new, [d for d in documents[method] if d.hash not in seen_by_new])
@@ -82,18 +93,18 @@ def score_finder(model: Classifier, documents: Sequence[Document]) -> dict[str, 
     return {"articles": len(documents), "si": si._asdict(), "flc": flc._asdict()}
 
 
-def summarise(results: Sequence[tuple[list[Pair], list[Pair]]]) -> dict[str, Any]:
+def summarise(codebook: Codebook, results: Sequence[tuple[list[Pair], list[Pair]]]) -> dict[str, Any]:
     """Figures from each article's pairs under the new and under the active model."""
     new, active = ([pair for result in results for pair in result[side]] for side in (0, 1))
     gains = [(scoring.count_right(ours) - scoring.count_right(theirs), len(ours)) for ours, theirs in results]
     interval = scoring.bootstrap(gains) if len(results) >= ENOUGH_ARTICLES else None
     support = Counter(gold for gold, _ in new)
-    by_new, by_active = scoring.per_technique(new), scoring.per_technique(active)
+    by_new, by_active = scoring.per_technique(codebook, new), scoring.per_technique(codebook, active)
     return {
         "articles": len(results),
         "labels": len(new),
-        "new": {"f1": scoring.micro_f1(new), "tree_f1": scoring.tree_f1(new)},
-        "active": {"f1": scoring.micro_f1(active), "tree_f1": scoring.tree_f1(active)},
+        "new": {"f1": scoring.micro_f1(new), "tree_f1": scoring.tree_f1(codebook, new)},
+        "active": {"f1": scoring.micro_f1(active), "tree_f1": scoring.tree_f1(codebook, active)},
         "techniques": {t: {"labels": support[t], "new": by_new[t].f1, "active": by_active[t].f1} for t in by_new},
         "confusion": [[*pair, count] for pair, count in Counter(new).items()],
         "gain_interval": interval,

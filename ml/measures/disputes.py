@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
+from itertools import pairwise
 
-from ml.codebooks.taxonomy import TAXONOMY, Question
+from ml.codebooks.codebook import Codebook, Question
 from ml.measures.scoring import tree_f1
 from ml.text.documents import Label, Span
 
@@ -52,22 +53,17 @@ def _overlapping(edges: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
         pile.append(index)
 
 
-@cache
-def _kinship(a: str, b: str) -> float:
-    return tree_f1([(a, b)])
-
-
-def _matches(labels: Sequence[Label], holders: Sequence[set[int]]) -> list[tuple[Label, Label]]:
+def _matches(codebook: Codebook, labels: Sequence[Label], holders: Sequence[set[int]]) -> list[tuple[Label, Label]]:
     """The pairs of labels from different versions that belong together, the best match first."""
     by_start = _overlapping([(label.start, label.end) for label in labels])
     by_end = _overlapping([(-label.end, -label.start) for label in labels])
     pairs = {(i, j) for sweep in (by_start, by_end) for i, j in sweep if holders[i].isdisjoint(holders[j])}
-    ranked = []
+    ranked, kinship = [], cache(lambda *techniques: tree_f1(codebook, [techniques]))
     for i, j in pairs:
         a, b = labels[i], labels[j]
         if _belong_together(a, b):
             near, is_alike = closeness(a, b), a.technique == b.technique
-            ranked.append((near < SAME_PASSAGE, not is_alike, -near, -_kinship(a.technique, b.technique), i, j))
+            ranked.append((near < SAME_PASSAGE, not is_alike, -near, -kinship(a.technique, b.technique), i, j))
     return [(labels[rank[-2]], labels[rank[-1]]) for rank in sorted(ranked)]
 
 
@@ -83,7 +79,7 @@ class _Place:
         return is_free and all(_belong_together(a, b) for a in self.labels for b in other.labels)
 
 
-def line_up(*versions: Iterable[Label]) -> list[Group]:
+def line_up(codebook: Codebook, *versions: Iterable[Label]) -> list[Group]:
     """Put each label in one group, in the text's order. A group has a label or None for each version.
 
     Equal labels are joined first, and then the best matches. All labels of a group belong together pair by pair.
@@ -94,7 +90,7 @@ def line_up(*versions: Iterable[Label]) -> list[Group]:
             holders[label].add(version)
     places = {label: _Place([label], dict.fromkeys(holders[label], label)) for label in sorted(holders)}
     disputed = [label for label in places if len(holders[label]) < len(versions)]
-    for one, other in _matches(disputed, [holders[label] for label in disputed]):
+    for one, other in _matches(codebook, disputed, [holders[label] for label in disputed]):
         left, right = places[one], places[other]
         if left.fits(right):
             left.labels += right.labels
@@ -113,9 +109,9 @@ def kind_of(group: Group) -> Kind:
     return Kind.EDGES if len(set(labels)) > 1 else Kind.AGREED
 
 
-def fork(*techniques: str) -> Question | None:
+def fork(codebook: Codebook, *techniques: str) -> Question | None:
     """The first question that the paths to these techniques answer differently. None if the techniques are equal."""
-    for answers in zip(*map(TAXONOMY.path, techniques), strict=False):
-        if len({answer.to for answer in answers}) > 1:
-            return TAXONOMY.questions[answers[0].question]
+    for steps in zip(*(pairwise(codebook.lineage(technique)) for technique in techniques), strict=False):
+        if len(set(steps)) > 1:
+            return codebook.questions[steps[0][0]]
     return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ml.codebooks.taxonomy import ranked
+from ml.codebooks.codebook import ranked
 from ml.measures.comparison import Classifier
 from ml.text.documents import Document, Label
 
@@ -23,5 +23,5 @@ def doubts(model: Classifier, document: Document) -> Iterator[DoubtedLabel]:
     for (span, techniques), probabilities in zip(document.techniques.items(), predictions, strict=True):
         best = ranked(probabilities)[0]
         for technique in techniques:
-            if best not in techniques and probabilities[technique] < UNLIKELY:
+            if best not in techniques and probabilities.get(technique, 1) < UNLIKELY:
                 yield DoubtedLabel(Label(*span, technique), probabilities[technique], best)

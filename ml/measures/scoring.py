@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
-from ml.codebooks.taxonomy import TAXONOMY, ranked
+from ml.codebooks.codebook import Codebook, ranked
 from ml.errors import Refusal
 from ml.text.documents import Label, Span
 
@@ -26,23 +26,25 @@ class Score(NamedTuple):
         return cls(precision, recall, 2 * precision * recall / (precision + recall) if precision + recall else 0.0)
 
 
-def match(gold: Sequence[str], predicted: Sequence[str]) -> list[Pair]:
+def match(codebook: Codebook, gold: Sequence[str], predicted: Sequence[str]) -> list[Pair]:
     """Pair the techniques of one span in the best order: equal ones first, then the nearest in the tree."""
     left, pairs = list(predicted), []
     for technique in sorted(gold, key=lambda technique: technique not in predicted):
-        nearest = max(left, key=lambda other: tree_f1([(technique, other)]))
+        nearest = max(left, key=lambda other: tree_f1(codebook, [(technique, other)]))
         left.remove(nearest)
         pairs.append((technique, nearest))
     return pairs
 
 
-def match_best(gold: Iterable[Sequence[str]], probabilities: Iterable[Mapping[str, float]]) -> list[Pair]:
+def match_best(
+    codebook: Codebook, gold: Iterable[Sequence[str]], probabilities: Iterable[Mapping[str, float]]
+) -> list[Pair]:
     """Pair gold and predicted techniques span by span. A span with k gold techniques gets the model's best k."""
     spans = zip(gold, probabilities, strict=True)
-    return [pair for techniques, p in spans for pair in match(techniques, ranked(p)[: len(techniques)])]
+    return [pair for techniques, p in spans for pair in match(codebook, techniques, ranked(p)[: len(techniques)])]
 
 
-def match_files(gold: Labels, predicted: Labels) -> list[Pair]:
+def match_files(codebook: Codebook, gold: Labels, predicted: Labels) -> list[Pair]:
     expected, given = _by_span(gold), _by_span(predicted)
     for article, span in sorted(expected.keys() | given.keys()):
         want, have = len(expected[article, span]), len(given[article, span])
@@ -51,7 +53,7 @@ def match_files(gold: Labels, predicted: Labels) -> list[Pair]:
                 f"Task tc needs the same spans on both sides, but {span.start}–{span.end} of article {article} "
                 f"is listed {want} times in the gold and {have} times in the predictions."
             )
-    return [pair for key, techniques in expected.items() for pair in match(techniques, given[key])]
+    return [pair for key, techniques in expected.items() for pair in match(codebook, techniques, given[key])]
 
 
 def _by_span(labels: Labels) -> dict[tuple[str, Span], list[str]]:
@@ -71,15 +73,15 @@ def micro_f1(pairs: Sequence[Pair]) -> float:
     return count_right(pairs) / len(pairs) if pairs else 0.0
 
 
-def per_technique(pairs: Sequence[Pair]) -> dict[str, Score]:
+def per_technique(codebook: Codebook, pairs: Sequence[Pair]) -> dict[str, Score]:
     right = Counter(gold for gold, predicted in pairs if gold == predicted)
     wanted, given = Counter(gold for gold, _ in pairs), Counter(predicted for _, predicted in pairs)
-    return {t: Score.of(right[t] / max(given[t], 1), right[t] / max(wanted[t], 1)) for t in TAXONOMY.techniques}
+    return {t: Score.of(right[t] / max(given[t], 1), right[t] / max(wanted[t], 1)) for t in codebook.techniques}
 
 
-def tree_f1(pairs: Sequence[Pair]) -> float:
+def tree_f1(codebook: Codebook, pairs: Sequence[Pair]) -> float:
     """F1 over the nodes on the paths to both techniques, so a near miss counts in part (Chen and Dhingra, app. C)."""
-    lineages = [(set(TAXONOMY.lineage(gold)), set(TAXONOMY.lineage(predicted))) for gold, predicted in pairs]
+    lineages = [(set(codebook.lineage(gold)), set(codebook.lineage(predicted))) for gold, predicted in pairs]
     return sum(2 * len(a & b) / (len(a) + len(b)) for a, b in lineages) / len(pairs) if pairs else 0.0
 
 

@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from ml.codebooks.codebook import Codebook
 from ml.errors import Damaged, Refusal
 from ml.neural.checkpoints import Checkpoint
 from ml.neural.classic import Classic
@@ -22,7 +23,7 @@ from ml.neural.model import Model
 from ml.neural.quick import Frozen
 from ml.progress import Progress, silent
 from ml.proposals import why_no_finder
-from ml.recipes import STARTER, Recipe, finder_recipe
+from ml.recipes import STARTER, Recipe, finder_recipe, stages
 from ml.store import checksums
 from ml.store.folders import new_folder
 from ml.store.manifest import Manifest
@@ -35,6 +36,7 @@ KINDS: dict[str, type[Frozen | FineTuned | Classic]] = {"frozen": Frozen, "fine-
 
 def train(
     recipe: Recipe,
+    codebook: Codebook,
     documents: Sequence[Document],
     progress: Progress = silent,
     *,
@@ -43,43 +45,45 @@ def train(
     on_start: Callable[[Model], None] = lambda model: None,
     on_vectors: Callable[[torch.Tensor, torch.Tensor], None] = lambda vectors, techniques: None,
 ) -> Model:
-    """`on_start` gets the model before it is trained, so that `progress` can score it on the way.
+    """Train for a codebook's techniques, on documents whose labels are in its terms.
 
+    `on_start` gets the model before it is trained, so that `progress` can score it on the way.
     `on_vectors` gets what the minority classifiers are fitted to.
     With `keep_checkpoint`, the caller discards it once the model is safe.
     """
+    recipe = stages.adapted(recipe, codebook)
     if recipe.name == STARTER:
         documents = []
     elif not count_labels(documents):
         raise Refusal("There is no labelled span to train on.")
-    if checkpoint := None if keep_checkpoint else checkpoint_of(recipe, documents):
+    if checkpoint := None if keep_checkpoint else checkpoint_of(recipe, codebook, documents):
         checkpoint.thin_others()
     torch.manual_seed(recipe.seed)
-    classifier = KINDS[recipe.kind].untrained(recipe, progress)
-    model = Model(classifier, Manifest.of(recipe, documents, best_device().type, classifier.fingerprint))
+    classifier = KINDS[recipe.kind].untrained(recipe, codebook, progress)
+    model = Model(classifier, Manifest.of(recipe, codebook, documents, best_device().type, classifier.fingerprint))
     on_start(model)
 
     no_finder = "This model was trained without a span finder."
     if with_finder and recipe.servable:
         no_finder = why_no_finder(sum(bool(document.labels) for document in documents), count_labels(documents))
     if not no_finder:  # first, so that a failed download cannot cost hours of fine-tuning
-        finder = Finder.train(replace(finder_recipe(), encoder=_finder_encoder(recipe)), documents, progress)
+        finder = Finder.train(replace(finder_recipe(), encoder=_finder_encoder(recipe)), codebook, documents, progress)
         model.finder = lambda: finder
     model.manifest = replace(model.manifest, no_finder=no_finder)
 
     torch.manual_seed(recipe.seed)
     classifier.fit(documents, progress)
     if recipe.minority:
-        labelled = labelled_vectors(classifier.vectors, documents, progress)
+        labelled = labelled_vectors(classifier.vectors, codebook, documents, progress)
         on_vectors(*labelled)
-        model.minority = fit_minority(recipe, *labelled, progress)
+        model.minority = fit_minority(recipe, codebook, *labelled, progress)
     if checkpoint:
         checkpoint.discard()
     return model
 
 
-def checkpoint_of(recipe: Recipe, documents: Sequence[Document]) -> Checkpoint | None:
-    return Checkpoint(recipe, documents) if recipe.kind == "fine-tuned" else None
+def checkpoint_of(recipe: Recipe, codebook: Codebook, documents: Sequence[Document]) -> Checkpoint | None:
+    return Checkpoint(stages.adapted(recipe, codebook), codebook, documents) if recipe.kind == "fine-tuned" else None
 
 
 def _finder_encoder(recipe: Recipe) -> str:
@@ -96,7 +100,7 @@ def load(folder: Path, progress: Progress = silent) -> Model:
     checksums.verify(folder)
     manifest = Manifest.read(folder)
     with _reading(folder):
-        model = Model(KINDS[manifest.recipe.kind].load(folder, manifest.recipe, progress), manifest)
+        model = Model(KINDS[manifest.recipe.kind].load(folder, manifest.recipe, manifest.codebook, progress), manifest)
         if manifest.recipe.minority:
             model.minority = load_file(folder / "minority.safetensors")
     manifest.require_encoder(model.classifier.fingerprint)

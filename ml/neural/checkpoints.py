@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.optim import Optimizer
 
+from ml.codebooks.codebook import Codebook
 from ml.recipes import Recipe
 from ml.store.folders import data_folder, draft_of, require_room
 from ml.text.documents import Document
@@ -25,10 +26,13 @@ ABANDONED_AFTER = 24 * 3600  # seconds; a newer one may be another worker's
 
 
 class Checkpoint:
-    """A training's saved state. It is named by the recipe and the data, so the same training finds it again."""
+    """A training's saved state. It is named by the recipe, tree and data, so the same training finds it again."""
 
-    def __init__(self, recipe: Recipe, documents: Sequence[Document]) -> None:
-        identity = repr((recipe, [(document.hash, document.labels) for document in documents]))
+    def __init__(self, recipe: Recipe, codebook: Codebook, documents: Sequence[Document]) -> None:
+        tree = [(answer.question, answer.to) for answer in codebook.answers.values()]
+        identity = repr(
+            (recipe, list(codebook.techniques), tree, [(document.hash, document.labels) for document in documents])
+        )
         self.path = data_folder() / "checkpoints" / f"{hashlib.sha256(identity.encode()).hexdigest()}.safetensors"
         self._saved_at = time.monotonic()
 

@@ -9,10 +9,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from torch import Tensor
 
+from ml.codebooks.codebook import Codebook
 from ml.errors import Refusal
 from ml.neural.device import best_device
 from ml.neural.encoder import Encoder
-from ml.neural.heads import TECHNIQUES
 from ml.neural.minority import labelled_vectors
 from ml.neural.readings import readings
 from ml.progress import Progress
@@ -23,20 +23,20 @@ from ml.text.documents import Document, Span
 class Classic:
     """A scikit-learn classifier. That could only be pickled, so its training vectors are saved, and loading refits."""
 
-    def __init__(self, recipe: Recipe, progress: Progress) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: Recipe, codebook: Codebook, progress: Progress) -> None:
+        self.recipe, self.codebook = recipe, codebook
         self.encoder = None
         if recipe.classifier != "length":
             self.encoder = Encoder.load(recipe.encoder, recipe.layers, progress).to(best_device()).eval()
         self.fingerprint = self.encoder.fingerprint() if self.encoder else ""
 
     @classmethod
-    def untrained(cls, recipe: Recipe, progress: Progress) -> "Classic":
-        return cls(recipe, progress)
+    def untrained(cls, recipe: Recipe, codebook: Codebook, progress: Progress) -> "Classic":
+        return cls(recipe, codebook, progress)
 
     @classmethod
-    def load(cls, folder: Path, recipe: Recipe, progress: Progress) -> "Classic":
-        classic = cls(recipe, progress)
+    def load(cls, folder: Path, recipe: Recipe, codebook: Codebook, progress: Progress) -> "Classic":
+        classic = cls(recipe, codebook, progress)
         classic._solve(load_file(folder / "vectors.safetensors"))
         return classic
 
@@ -44,7 +44,7 @@ class Classic:
         save_file(self._data, folder / "vectors.safetensors")
 
     def fit(self, documents: Sequence[Document], progress: Progress) -> None:
-        vectors, targets = labelled_vectors(self.vectors, documents, progress)
+        vectors, targets = labelled_vectors(self.vectors, self.codebook, documents, progress)
         progress("Fitting")
         self._solve({"vectors": vectors, "targets": targets})
 
@@ -68,6 +68,6 @@ class Classic:
     def distributions(self, vectors: Tensor) -> Tensor:
         """A softmax over decision values: good for ranking, and no more."""
         values = torch.tensor(self._solver.decision_function(vectors.numpy()), dtype=torch.float)
-        logits = torch.full((len(vectors), len(TECHNIQUES)), -torch.inf)
+        logits = torch.full((len(vectors), len(self.codebook.techniques)), -torch.inf)
         logits[:, self._solver.classes_] = values if values.ndim == 2 else torch.stack([0 * values, values], dim=1)
         return logits.softmax(-1).expand(2, -1, -1)

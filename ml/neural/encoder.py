@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from ml.codebooks.starter import starter_documents
+from ml.codebooks.files import DEFAULT
+from ml.codebooks.starter import passages
 from ml.errors import HubUnreachable, Refusal
 from ml.neural import int8
 from ml.progress import Progress, silent
@@ -95,7 +96,7 @@ class Encoder(nn.Module):
 
     def quantise(self) -> None:
         """Switch to 8-bit integers for prediction. Calibration uses a fixed text, so the result is repeatable."""
-        ids = self.tokenize("\n".join(document.text for document in starter_documents()[::40])).ids
+        ids = self.tokenize("\n".join(document.text for document in passages(DEFAULT)[::40])).ids
         int8.quantise(self.transformer, lambda: self([ids[:254]]))
 
     def embed(self, ids: Tensor) -> Tensor:

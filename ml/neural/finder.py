@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ml import proposals
+from ml.codebooks.codebook import Codebook
 from ml.neural.features import FrozenEncoder, frozen_encoder
 from ml.neural.standardising import Standardising
 from ml.neural.training import fit
@@ -55,7 +56,7 @@ class Finder:
         self.encoder, self.network, self.manifest = encoder, network.eval(), manifest
 
     @classmethod
-    def train(cls, recipe: Recipe, documents: Sequence[Document], progress: Progress) -> "Finder":
+    def train(cls, recipe: Recipe, codebook: Codebook, documents: Sequence[Document], progress: Progress) -> "Finder":
         """Train on the newest documents. They are settled, so every token outside a span is a negative example."""
         encoder, chosen, characters = frozen_encoder(recipe, progress), [], 0
         for document in reversed(documents):
@@ -83,7 +84,7 @@ class Finder:
             progress("Training the span finder", done, total)  # the loss curve is the classifier's
 
         fit(network, examples, loss_of, recipe, without_loss, length=length, terms=length)
-        return cls(encoder, network, Manifest.of(recipe, chosen, "cpu", encoder.fingerprint))
+        return cls(encoder, network, Manifest.of(recipe, codebook, chosen, "cpu", encoder.fingerprint))
 
     @classmethod
     def load(cls, folder: Path, progress: Progress) -> "Finder":

@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from ml.codebooks.codebook import Codebook
 from ml.neural.checkpoints import Checkpoint
 from ml.neural.cores import spread
 from ml.neural.device import best_device, mixed_precision
@@ -32,14 +33,14 @@ class Example(NamedTuple):
 
 
 class Network(nn.Module):
-    def __init__(self, encoder: Encoder, recipe: Recipe) -> None:
+    def __init__(self, encoder: Encoder, recipe: Recipe, codebook: Codebook) -> None:
         super().__init__()
         self.encoder = encoder
         brackets = torch.tensor([encoder.tokenize(bracket).ids[-1] for bracket in (" [", " ]")])
         markers = encoder.embed(brackets).detach().repeat(recipe.lanes, 1)  # <bop0>, <eop0>, <bop1>, …
         self.markers = nn.Parameter(markers + 0.1 * markers.std() * torch.randn_like(markers))
         self.dropout = nn.Dropout()
-        self.heads = Heads(encoder.width, recipe)
+        self.heads = Heads(encoder.width, recipe, codebook)
         is_too_slow = best_device().type == "cpu" and recipe.window > CPU_WINDOW_WITH_ATTENTION_DROPOUT
         for name, module in self.named_modules():
             if isinstance(module, nn.Dropout):
@@ -60,32 +61,32 @@ class Network(nn.Module):
 class FineTuned:
     fingerprint = ""  # the encoder's weights are saved with it
 
-    def __init__(self, network: Network, recipe: Recipe) -> None:
-        self.network, self.recipe = network.to(best_device()).eval(), recipe
+    def __init__(self, network: Network, recipe: Recipe, codebook: Codebook) -> None:
+        self.network, self.recipe, self.codebook = network.to(best_device()).eval(), recipe, codebook
         self._read = lru_cache(maxsize=4096)(self._read_window)  # a new span changes only the windows near it
 
     @classmethod
-    def untrained(cls, recipe: Recipe, progress: Progress) -> "FineTuned":
-        return cls(Network(Encoder.load(recipe.encoder, recipe.layers, progress), recipe), recipe)
+    def untrained(cls, recipe: Recipe, codebook: Codebook, progress: Progress) -> "FineTuned":
+        return cls(Network(Encoder.load(recipe.encoder, recipe.layers, progress), recipe, codebook), recipe, codebook)
 
     @classmethod
-    def load(cls, folder: Path, recipe: Recipe, progress: Progress) -> "FineTuned":
-        network = Network(Encoder(str(folder / "encoder"), None, local=True), recipe)
+    def load(cls, folder: Path, recipe: Recipe, codebook: Codebook, progress: Progress) -> "FineTuned":
+        network = Network(Encoder(str(folder / "encoder"), None, local=True), recipe, codebook)
         saved = load_file(folder / "heads.safetensors")
         network.load_state_dict(network.state_dict() | {name: saved[name] for name in network.own_weights()})
-        return cls(network, recipe)
+        return cls(network, recipe, codebook)
 
     def save(self, folder: Path) -> None:
         self.network.encoder.save(folder / "encoder")
         save_file(self.network.own_weights(), folder / "heads.safetensors")
 
     def examples(self, document: Document) -> list[Example]:
-        targets = targets_of(document.techniques.values(), self.recipe)
+        targets = targets_of(document.techniques.values(), self.recipe, self.codebook)
         windows = readings(self.network.encoder, self.recipe, document.text, document.spans, each_span_once=False)
         return [Example(reading, targets[indices]) for reading, indices in windows]
 
     def fit(self, documents: Sequence[Document], progress: Progress) -> None:
-        checkpoint = Checkpoint(self.recipe, documents)
+        checkpoint = Checkpoint(self.recipe, self.codebook, documents)
         self.fit_examples([example for d in documents for example in self.examples(d)], progress, checkpoint)
 
     def fit_examples(self, examples: list[Example], progress: Progress, checkpoint: Checkpoint | None = None) -> None:

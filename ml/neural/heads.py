@@ -6,30 +6,40 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.mapping import OR
 from ml.recipes import Recipe
 
-TECHNIQUES = list(TAXONOMY.techniques)
-OUTPUTS = len(TECHNIQUES) + len(TAXONOMY.answers)
 
+def targets_of(spans: Iterable[Sequence[str]], recipe: Recipe, codebook: Codebook) -> Tensor:
+    """Ones for the techniques that each span trains on: (spans, techniques).
 
-def targets_of(spans: Iterable[Sequence[str]], recipe: Recipe) -> Tensor:
-    """Ones for the techniques that each span trains on: (spans, techniques)."""
-    chosen = ([TAXONOMY.rarest(techniques)] if recipe.several == "rarest" else techniques for techniques in spans)
-    return torch.tensor([[float(t in techniques) for t in TECHNIQUES] for techniques in chosen])
+    A label that is one of several techniques gives each an equal part of its one.
+    """
+    rows = []
+    for techniques in spans:
+        certain = [technique for technique in techniques if OR not in technique]
+        row = dict.fromkeys(codebook.techniques, 0.0)
+        if recipe.several == "rarest" and certain:
+            row[codebook.rarest(certain)] = 1.0
+        else:
+            for parts in sorted((technique.split(OR) for technique in techniques), key=len, reverse=True):
+                row |= dict.fromkeys(parts, 1 / len(parts))
+        rows.append(list(row.values()))
+    return torch.tensor(rows)
 
 
 class Heads(nn.Module):
     on_path: Tensor
 
-    def __init__(self, width: int, recipe: Recipe) -> None:
+    def __init__(self, width: int, recipe: Recipe, codebook: Codebook) -> None:
         super().__init__()
-        self.recipe = recipe
-        self.flat = nn.Linear(width, len(TECHNIQUES))
-        self.tree = nn.Linear(width, len(TAXONOMY.answers))  # the questions' classifiers, side by side
-        self.answers_per_question = [len(question.answers) for question in TAXONOMY.questions.values()]
-        leaves = random.Random(recipe.seed).sample(TECHNIQUES, len(TECHNIQUES)) if recipe.shuffle_tree else TECHNIQUES
-        on_path = [[float(leaf in TAXONOMY.below(answer)) for leaf in leaves] for answer in TAXONOMY.answers]
+        self.recipe, techniques = recipe, list(codebook.techniques)
+        self.flat = nn.Linear(width, len(techniques))
+        self.tree = nn.Linear(width, len(codebook.answers))  # the questions' classifiers, side by side
+        self.answers_per_question = [len(question.answers) for question in codebook.questions.values()]
+        leaves = random.Random(recipe.seed).sample(techniques, len(techniques)) if recipe.shuffle_tree else techniques
+        on_path = [[float(leaf in codebook.below(answer)) for leaf in leaves] for answer in codebook.answers]
         self.register_buffer("on_path", torch.tensor(on_path), persistent=False)  # (answers, techniques)
 
     @torch.no_grad()
@@ -44,15 +54,23 @@ class Heads(nn.Module):
         """Logits by the flat and by the tree classifiers: (2, spans, techniques). `more` adds to their OUTPUTS."""
         outputs = torch.cat([self.flat(spans.float()), self.tree(spans.float())], dim=-1)
         flat, *questions = (outputs if more is None else outputs + more).split(
-            [len(TECHNIQUES), *self.answers_per_question], dim=-1
+            [self.flat.out_features, *self.answers_per_question], dim=-1
         )
         answers = torch.cat([logits.log_softmax(-1) for logits in questions], dim=-1)  # (spans, answers)
         return torch.stack([flat, answers @ self.on_path])
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """Each span's loss. The tree's is the mean over the questions on the right path."""
+        """Each span's loss. The tree's is the mean over the questions on the right path.
+
+        The parts of a label's one go where the classifier itself would put them, so it only learns to favour their sum.
+        """
+        parts = targets.frac()
+        leaning = logits.detach().masked_fill(parts == 0, -1e9).softmax(-1) * parts.sum(-1, keepdim=True)
+        targets = targets.floor() + leaning
         surprise = -logits.log_softmax(-1) * targets / targets.sum(-1, keepdim=True)
         flat, tree = surprise[0].sum(-1), (surprise[1] / self.on_path.sum(0)).sum(-1)
         if self.recipe.loss == "binary":
-            flat = nn.functional.binary_cross_entropy_with_logits(logits[0], targets, reduction="none").mean(-1)
+            flat = nn.functional.binary_cross_entropy_with_logits(
+                logits[0], targets[0].clamp(max=1), reduction="none"
+            ).mean(-1)
         return torch.lerp(flat, tree, self.recipe.tree_weight)

@@ -6,38 +6,44 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from ml.neural.heads import TECHNIQUES
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.mapping import decided
 from ml.progress import Progress
 from ml.recipes import Recipe
 from ml.text.documents import Document, Span
 
 
 def labelled_vectors(
-    vectors_of: Callable[[str, Sequence[Span]], Tensor], documents: Sequence[Document], progress: Progress
+    vectors_of: Callable[[str, Sequence[Span]], Tensor],
+    codebook: Codebook,
+    documents: Sequence[Document],
+    progress: Progress,
 ) -> tuple[Tensor, Tensor]:
     """The vector of every label's span, and its technique's index."""
     rows: list[Tensor] = []
     targets: list[int] = []
-    for done, document in enumerate(documents, 1):
+    for done, document in enumerate(map(decided, documents), 1):
         if document.labels:
             vectors = vectors_of(document.text, document.spans)
             for vector, techniques in zip(vectors, document.techniques.values(), strict=True):
                 rows += [vector] * len(techniques)
-                targets += map(TECHNIQUES.index, techniques)
+                targets += map(list(codebook.techniques).index, techniques)
         progress("Reading the labelled spans", done, len(documents))
     return torch.stack(rows), torch.tensor(targets)
 
 
-def fit_minority(recipe: Recipe, vectors: Tensor, targets: Tensor, progress: Progress) -> dict[str, Tensor]:
+def fit_minority(
+    recipe: Recipe, codebook: Codebook, vectors: Tensor, targets: Tensor, progress: Progress
+) -> dict[str, Tensor]:
     """For each minority technique, its logistic regressions, with the bias last: (others, width + 1).
 
     A pair with no examples on one side gets no classifier.
     """
-    weights = {}
+    weights, techniques = {}, list(codebook.techniques)
     for done, technique in enumerate(recipe.minority):
         progress("Fitting the minority classifiers", done, len(recipe.minority))
-        own = vectors[targets == TECHNIQUES.index(technique)]
-        others = [vectors[targets == t] for t in targets.unique().tolist() if TECHNIQUES[t] != technique]
+        own = vectors[targets == techniques.index(technique)]
+        others = [vectors[targets == t] for t in targets.unique().tolist() if techniques[t] != technique]
         if len(own) and others:
             weights[technique] = torch.stack([_one_versus_one(own, other) for other in others])
     return weights

@@ -1,15 +1,17 @@
 """A model: a classifier of spans, Solomon's stages where its recipe has them, and a span finder."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from safetensors.torch import save_file
 from torch import Tensor
 
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.mapping import DOES_NOT_FIT, mapping
+from ml.errors import Refusal
 from ml.neural.finder import Finder
-from ml.neural.heads import TECHNIQUES
 from ml.neural.minority import confidences
 from ml.progress import Progress
 from ml.proposals import Proposal
@@ -42,6 +44,17 @@ class Model:
     manifest: Manifest
     minority: dict[str, Tensor] = field(default_factory=dict)
     finder: Callable[[], Finder] | None = None  # loaded when first asked for, as it may need a second encoder
+    serves: Codebook | None = None  # whose techniques it answers in, if not those that it was trained for
+
+    def serving(self, codebook: Codebook) -> "Model":
+        """The same model, answering in another codebook's techniques."""
+        if not mapping(self.manifest.codebook, codebook).fits:
+            raise Refusal(DOES_NOT_FIT)
+        return replace(self, serves=codebook)
+
+    @property
+    def codebook(self) -> Codebook:
+        return self.serves or self.manifest.codebook
 
     def save(self, folder: Path) -> None:
         self.classifier.save(folder)
@@ -60,19 +73,25 @@ class Model:
             return []
         vectors = self.classifier.vectors(text, spans)
         flat, tree = (
-            [dict(zip(TECHNIQUES, row, strict=True)) for row in rows]
+            [dict(zip(self.manifest.codebook.techniques, row, strict=True)) for row in rows]
             for rows in self.classifier.distributions(vectors).tolist()
         )
         matches = [stages.recurrence(text, span) if self.manifest.recipe.repetition else 0 for span in spans]
         lengths = [span.length for span in spans]
         return list(map(Evidence, flat, tree, confidences(self.minority, vectors), matches, lengths))
 
+    def _own_answers(self, text: str, spans: Sequence[Span]) -> list[dict[str, float]]:
+        return [stages.decide(evidence, self.manifest.recipe) for evidence in self.evidence(text, spans)]
+
     def predict(self, text: str, spans: Sequence[Span]) -> list[dict[str, float]]:
         """The probability of every technique, for each of an article's spans."""
-        return [stages.decide(evidence, self.manifest.recipe) for evidence in self.evidence(text, spans)]
+        return list(map(mapping(self.manifest.codebook, self.codebook).probabilities, self._own_answers(text, spans)))
 
     def propose(self, text: str) -> list[Proposal]:
         """Spans for an unmarked article. Where the model has no finder, the manifest says why."""
         found = self.finder().find(text) if self.finder else []
-        techniques = self.predict(text, [span for span, _ in found])
-        return [Proposal(span, confidence, p) for (span, confidence), p in zip(found, techniques, strict=True)]
+        answers, into = (
+            self._own_answers(text, [span for span, _ in found]),
+            mapping(self.manifest.codebook, self.codebook),
+        )
+        return [Proposal(*one, into.probabilities(p)) for one, p in zip(found, answers, strict=True) if into.keeps(p)]

@@ -7,10 +7,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from ml.codebooks.codebook import Codebook
 from ml.codebooks.starter import starter_documents
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.neural.features import POOLS, FrozenEncoder, frozen_encoder
-from ml.neural.heads import OUTPUTS, TECHNIQUES, Heads, targets_of
+from ml.neural.heads import Heads, targets_of
 from ml.neural.standardising import Standardising
 from ml.neural.training import fit
 from ml.progress import Progress
@@ -25,12 +25,13 @@ EXAMPLES_HALVED_AT = 500  # real labels
 
 
 class Network(Standardising):
-    def __init__(self, width: int, recipe: Recipe) -> None:
+    def __init__(self, width: int, recipe: Recipe, codebook: Codebook) -> None:
         super().__init__(width)
-        self.heads = Heads(width, recipe)
+        self.heads = Heads(width, recipe, codebook)
         self.hidden = nn.Sequential()
         if recipe.hidden:
-            first, last = nn.Linear(width, recipe.hidden, bias=False), nn.Linear(recipe.hidden, OUTPUTS, bias=False)
+            outputs = len(codebook.techniques) + len(codebook.answers)
+            first, last = nn.Linear(width, recipe.hidden, bias=False), nn.Linear(recipe.hidden, outputs, bias=False)
             nn.init.zeros_(last.weight)
             self.hidden.extend([first, nn.GELU(), nn.Dropout(HIDDEN_DROPOUT), last])
         self.eval()
@@ -46,19 +47,19 @@ class Network(Standardising):
 class Frozen:
     network: Network
 
-    def __init__(self, recipe: Recipe, progress: Progress) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: Recipe, codebook: Codebook, progress: Progress) -> None:
+        self.recipe, self.codebook = recipe, codebook
         self.encoder: FrozenEncoder = frozen_encoder(recipe, progress)
         self.fingerprint = self.encoder.fingerprint
 
     @classmethod
-    def untrained(cls, recipe: Recipe, progress: Progress) -> "Frozen":
-        return cls(recipe, progress)
+    def untrained(cls, recipe: Recipe, codebook: Codebook, progress: Progress) -> "Frozen":
+        return cls(recipe, codebook, progress)
 
     @classmethod
-    def load(cls, folder: Path, recipe: Recipe, progress: Progress) -> "Frozen":
-        frozen, saved = cls(recipe, progress), load_file(folder / "heads.safetensors")
-        frozen.network = Network(len(saved["mean"]), recipe)
+    def load(cls, folder: Path, recipe: Recipe, codebook: Codebook, progress: Progress) -> "Frozen":
+        frozen, saved = cls(recipe, codebook, progress), load_file(folder / "heads.safetensors")
+        frozen.network = Network(len(saved["mean"]), recipe, codebook)
         frozen.network.load_state_dict(saved)
         return frozen
 
@@ -67,19 +68,21 @@ class Frozen:
 
     def fit(self, documents: Sequence[Document], progress: Progress) -> None:
         """Fit to the documents and to the starter examples, which count for less as labels grow."""
-        examples, pool = starter_documents(), self.encoder.encoder.width
+        examples, pool = starter_documents(self.codebook), self.encoder.encoder.width
         width = pool * (POOLS + self.recipe.words)
         self.encoder.read_ahead(example.text for example in examples)
         features = torch.cat(
             self._features(examples, "Reading the example passages", progress)
             + self._features(documents, "Reading the articles", progress)
         )
-        targets = targets_of((t for d in (*examples, *documents) for t in d.techniques.values()), self.recipe)
+        targets = targets_of(
+            (t for d in (*examples, *documents) for t in d.techniques.values()), self.recipe, self.codebook
+        )
         is_example = torch.arange(len(targets)) < len(examples)
         scarcity = 1 / (1 + count_labels(documents) / EXAMPLES_HALVED_AT)
         weights = torch.where(is_example, scarcity, 1.0)
 
-        network = self.network = Network(features.shape[1], self.recipe)
+        network = self.network = Network(features.shape[1], self.recipe, self.codebook)
         network.measure(features)
         network.scale[:pool] *= SPAN_GAIN
         network.scale[pool:width] *= OTHER_GAIN
@@ -89,7 +92,7 @@ class Frozen:
         # The examples, and a project's first few articles, have techniques in other proportions than news
         # does. Shifting their logits by the ratio leaves the heads with those of news (logit adjustment).
         # The bound lets a habit that a project really has come through.
-        prior = _shares(torch.tensor([TAXONOMY.techniques[t].frequency for t in TECHNIQUES]))
+        prior = _shares(torch.tensor(list(self.codebook.frequencies.values())))
         shift = torch.where(
             is_example[:, None],
             (_shares(targets[is_example].sum(0)) / prior).log(),

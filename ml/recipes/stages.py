@@ -1,9 +1,13 @@
 """From a model's parts to its answer, with Solomon's repetition classifier (Raj et al. 2020, section 2.4)."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.files import built_in
+from ml.codebooks.mapping import mapping
 from ml.recipes import Recipe
 from ml.text.documents import Span
 
@@ -16,6 +20,14 @@ class Evidence(NamedTuple):
     minority: dict[str, float]  # confidence by minority technique
     match: float  # see `recurrence`
     length: int  # characters
+
+
+def adapted(recipe: Recipe, codebook: Codebook) -> Recipe:
+    """A recipe whose stages, which are written for PTC's techniques, name this codebook's. Some may have none."""
+    into = mapping(built_in(), codebook)
+    minority = list(dict.fromkeys(technique for id in recipe.minority for technique in into.of(id)))
+    repetition = into.of(recipe.repetition)
+    return replace(recipe, minority=minority, repetition=repetition[0] if len(repetition) == 1 else "")
 
 
 def recurrence(text: str, span: Span) -> float:

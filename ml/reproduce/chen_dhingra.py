@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 
 from ml import ptc
+from ml.codebooks.files import built_in
 from ml.measures import scoring
 from ml.reproduce.experiment import PUBLISHED, Experiment, Results
 from ml.reproduce.report import Report
@@ -41,8 +42,8 @@ def _tree_f1(study: Study, results: Results, report: Report) -> None:
     rows = []
     for name, folds in results.items():
         pairs = [fold.pairs() for fold in folds]
-        wrong = fmean(scoring.tree_f1([pair for pair in fold if pair[0] != pair[1]]) for fold in pairs)
-        every = fmean(map(scoring.tree_f1, pairs))
+        wrong = fmean(scoring.tree_f1(built_in(), [pair for pair in fold if pair[0] != pair[1]]) for fold in pairs)
+        every = fmean(scoring.tree_f1(built_in(), fold) for fold in pairs)
         rows.append([name, 100 * wrong, SYSTEMS[name]["wrong"], 100 * every, SYSTEMS[name]["all"]])
     report.text("Mean over the folds, at the last checkpoint.")
     report.table(["System", "Wrong predictions", "Paper", "All predictions", "Paper"], rows)
@@ -88,7 +89,7 @@ def _leaderboard(study: Study, results: Results, report: Report) -> None:
     rows = []
     for name, (result,) in results.items():
         file = f"leaderboard-{result.run.split}-{name}.txt"
-        template = ptc.read_rows(study.template, template=True)
+        template = ptc.read_rows(study.template, None)
         (report.folder / file).write_bytes(
             ptc.fill_template(template, rankings_of(result.run, result.evidence)).encode()
         )

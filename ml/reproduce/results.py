@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ml.codebooks import taxonomy
+from ml.codebooks.codebook import ranked
+from ml.codebooks.files import built_in
 from ml.measures import scoring
 from ml.measures.scoring import Pair
 from ml.recipes.stages import Evidence, decide
@@ -20,7 +21,7 @@ def pairs_by_article(run: Run, evidence: list[list[Evidence]], **changes: Any) -
     """Gold and predicted techniques. `changes` alter how the recipe decides: its λ, or its stages."""
     recipe = replace(run.recipe, **changes)
     return [
-        scoring.match_best(document.techniques.values(), (decide(span, recipe) for span in spans))
+        scoring.match_best(built_in(), document.techniques.values(), (decide(span, recipe) for span in spans))
         for document, spans in zip(run.test, evidence, strict=True)
     ]
 
@@ -31,7 +32,7 @@ def pairs_of(run: Run, evidence: list[list[Evidence]], **changes: Any) -> list[P
 
 def rankings_of(run: Run, evidence: list[list[Evidence]]) -> dict[tuple[str, Span], list[str]]:
     return {
-        (document.id, span): taxonomy.ranked(decide(found, run.recipe))
+        (document.id, span): ranked(decide(found, run.recipe))
         for document, spans in zip(run.test, evidence, strict=True)
         for span, found in zip(document.spans, spans, strict=True)
     }

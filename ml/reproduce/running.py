@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ml import neural, ptc
+from ml.codebooks.files import built_in
 from ml.measures import scoring
 from ml.neural.device import describe_device
 from ml.progress import Progress
@@ -70,6 +71,7 @@ def carry_out(run: Run, folder: Path, progress: Progress) -> None:
     fitted_to: dict[str, Any] = {}
     model = neural.train(
         run.recipe,
+        built_in(),
         run.train,
         monitor,
         with_finder=False,

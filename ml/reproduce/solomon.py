@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.measures import scoring
 from ml.reproduce.experiment import PUBLISHED, Experiment, Results
 from ml.reproduce.report import Report
@@ -39,7 +39,7 @@ def _table(study: Study, results: Results, report: Report) -> None:
     rows = []
     for name, (result,) in results.items():
         for row, changes in STEPS.items() if name == SOLOMON else [(name, {})]:
-            tree_f1 = 100 * scoring.tree_f1(result.pairs(**changes))
+            tree_f1 = 100 * scoring.tree_f1(built_in(), result.pairs(**changes))
             rows.append([row, result.f1_with_interval(**changes), tree_f1, PUBLISHED["solomon"].get(row)])
     report.text("Trained on train and scored on dev. The 95% interval is from a bootstrap over articles.")
     report.table(["System", "Micro-F1", "Tree-F1", "Paper’s micro-F1"], rows)
@@ -47,12 +47,12 @@ def _table(study: Study, results: Results, report: Report) -> None:
 
 def _per_technique(study: Study, results: Results, report: Report) -> None:
     (result,) = results[SOLOMON]
-    scores = {name: scoring.per_technique(result.pairs(**changes)) for name, changes in STEPS.items()}
+    scores = {name: scoring.per_technique(built_in(), result.pairs(**changes)) for name, changes in STEPS.items()}
     support = Counter(gold for gold, _ in result.pairs())
     paper = PUBLISHED["techniques"]
     rows = [
         [
-            TAXONOMY.techniques[t].name,
+            built_in().techniques[t].name,
             support[t],
             paper[t],
             *(100 * s[t].f1 if support[t] else None for s in scores.values()),
@@ -64,7 +64,7 @@ def _per_technique(study: Study, results: Results, report: Report) -> None:
         places = np.arange(len(paper))
         axes.barh(places - 0.2, [100 * scores["solomon-roberta"][t].f1 for t in paper], 0.4, label="solomon-roberta")
         axes.barh(places + 0.2, list(paper.values()), 0.4, color="silver", label="paper")
-        axes.set_yticks(places, [TAXONOMY.techniques[t].tag for t in paper])
+        axes.set_yticks(places, [built_in().techniques[t].tag for t in paper])
         axes.invert_yaxis()
 
 
@@ -86,7 +86,7 @@ def _tsne(study: Study, results: Results, report: Report) -> None:
 
     (result,) = results[SOLOMON]
     with np.load(result.folder / VECTORS) as saved:
-        vectors, techniques = saved["vectors"], np.array(list(TAXONOMY.techniques))[saved["targets"]]
+        vectors, techniques = saved["vectors"], np.array(list(built_in().techniques))[saved["targets"]]
     points = TSNE(perplexity=min(40, len(vectors) - 1), max_iter=300, random_state=study.seed).fit_transform(vectors)
     minority = result.run.recipe.minority
     report.text("The training spans’ pooled vectors, with the paper’s perplexity of 40 and 300 iterations.")
@@ -94,7 +94,7 @@ def _tsne(study: Study, results: Results, report: Report) -> None:
         axes.plot(*points[~np.isin(techniques, minority)].T, ".", markersize=3, color="lightgrey", label="all others")
         for technique, marker in zip(minority, "o^sDv", strict=False):
             axes.plot(
-                *points[techniques == technique].T, marker, markersize=4, label=TAXONOMY.techniques[technique].tag
+                *points[techniques == technique].T, marker, markersize=4, label=built_in().techniques[technique].tag
             )
         axes.set(xticks=[], yticks=[])
 

@@ -107,5 +107,5 @@ class Study:
         split = self.template.name.partition("-")[0]
         if split == "dev":
             return replace(self.on_dev(name), test=ptc.read_split(self.data, "dev"))
-        documents = ptc.read_documents(self.data / "test-articles", ptc.read_labels(self.template, template=True))
+        documents = ptc.read_documents(self.data / "test-articles", ptc.read_labels(self.template, None))
         return Run(self.recipe(name), split, self.train, documents)

@@ -4,22 +4,23 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.files import built_in, from_data
 from ml.errors import Damaged, Refusal
 from ml.recipes import Recipe
 from ml.text.documents import Document, count_labels
 
 FILE = "manifest.json"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     format: int = FORMAT
     recipe: Recipe
-    taxonomy: int = TAXONOMY.version
-    techniques: list[str]  # the order of the model's outputs
+    codebook: Codebook  # that it was trained under. The order of its techniques and answers is that of the outputs
     trained_on: list[str]  # hashes of the articles' texts
     labels: int
     device: str
@@ -27,10 +28,12 @@ class Manifest:
     no_finder: str = "This model was trained without a span finder."  # why it has none; empty where it has one
 
     @classmethod
-    def of(cls, recipe: Recipe, documents: Sequence[Document], device: str, fingerprint: str = "") -> "Manifest":
+    def of(
+        cls, recipe: Recipe, codebook: Codebook, documents: Sequence[Document], device: str, fingerprint: str = ""
+    ) -> "Manifest":
         return cls(
             recipe=recipe,
-            techniques=list(TAXONOMY.techniques),
+            codebook=codebook,
             trained_on=sorted(document.hash for document in documents),
             labels=count_labels(documents),
             device=device,
@@ -42,7 +45,8 @@ class Manifest:
             raise Refusal(f"The encoder {self.recipe.encoder} has changed since this model was trained on it.")
 
     def write(self, folder: Path) -> None:
-        (folder / FILE).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+        fields = vars(self) | {"format": FORMAT, "recipe": asdict(self.recipe), "codebook": self.codebook.as_data()}
+        (folder / FILE).write_text(json.dumps(fields, indent=1), encoding="utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -50,11 +54,22 @@ class Manifest:
             fields = json.loads((folder / FILE).read_text(encoding="utf-8"))
             if fields["format"] > FORMAT:
                 raise Refusal(f"The model in {folder} was made by a newer release.")
-            manifest = cls(**fields | {"recipe": Recipe(**fields["recipe"])})
+            codebook = _codebook_in(fields, folder)
+            return cls(**fields | {"recipe": Recipe(**fields["recipe"]), "codebook": codebook})
         except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError) as error:
             raise Damaged(f"{folder} is not a model folder: its {FILE} is missing or damaged.") from error
         except OSError as error:  # which may pass
             raise Refusal(f"The model in {folder} cannot be read: {error.strerror}.") from error
-        if manifest.techniques != list(TAXONOMY.techniques):
-            raise Refusal(f"The model in {folder} was trained for other techniques than today's.")
-        return manifest
+
+
+def _codebook_in(fields: dict[str, Any], folder: Path) -> Codebook:
+    """A manifest's codebook. Format 1 has none, only a list of PTC's techniques, which this takes out of `fields`."""
+    if fields["format"] > 1:
+        try:
+            return from_data(fields["codebook"])
+        except Refusal as refusal:
+            raise Damaged(f"The codebook of the model in {folder} is damaged. {refusal}") from None
+    del fields["taxonomy"]
+    if fields.pop("techniques") != list(built_in().techniques):
+        raise Refusal(f"The model in {folder} has no codebook, and was trained for other techniques than PTC’s.")
+    return built_in()

@@ -75,9 +75,9 @@ def snapshot_line(document: Document, **about: object) -> str:
 
 
 def read_snapshot(path: Path) -> Iterator[tuple[str, Document]]:
-    """Each document of a snapshot, with its role there."""
+    """Each document of a snapshot, with its role there. Its first line may hold its codebook instead."""
     with path.open(encoding="utf-8", newline="\n") as lines:
-        for record in map(json.loads, lines):
+        for record in (record for record in map(json.loads, lines) if "codebook" not in record):
             labels = tuple(Label(*label) for label in record["labels"])
             negatives, unjudged = (tuple(Span(*span) for span in record[key]) for key in ("negatives", "unjudged"))
             language = Language(record.get("language", ENGLISH.code))  # snapshots of format 1 name none

@@ -6,7 +6,7 @@ from annotator.db import search_index
 from annotator.models import Annotation, Assignment, BlindingTrial, ModelVersion, Source, User
 from annotator.services.labelling import article_status
 from annotator.services.labelling.walk import Walk
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.text.documents import Label, text_hash
 from tests import corpus
 
@@ -32,10 +32,17 @@ def add_work(article, user, labels, *, direct=(), status="submitted", **fields):
     work = Assignment.objects.create(article=article, user=user, is_gold=not user, status=status, revision=1, **fields)
     rows = []
     for label in map(Label._make, labels):
-        walk = Walk() if label in direct else Walk(tuple(TAXONOMY.lineage(label.technique)[1:]))
+        walk = Walk(built_in()) if label in direct else Walk(built_in(), tuple(built_in().lineage(label.technique)[1:]))
         answers = walk.answers_to(label.technique, direct=label in direct)
         rows.append(
-            Annotation(assignment=work, **label._asdict(), kind="label", answers=answers, taxonomy=1, added_in=1)
+            Annotation(
+                assignment=work,
+                **label._asdict(),
+                kind="label",
+                answers=answers,
+                stored_codebook_id=built_in().hash,
+                added_in=1,
+            )
         )
     Annotation.objects.bulk_create(rows)
     search_index.add_work([work.pk])
@@ -45,14 +52,19 @@ def add_work(article, user, labels, *, direct=(), status="submitted", **fields):
 
 def add_version(project, number=1):
     """One that cannot be loaded."""
-    fields = {"recipe": "quick", "folder_name": f"{project.pk}-{number}", "taxonomy": 1, "labels": 0}
+    fields = {
+        "recipe": "quick",
+        "folder_name": f"{project.pk}-{number}",
+        "stored_codebook_id": built_in().hash,
+        "labels": 0,
+    }
     return ModelVersion.objects.create(project=project, number=number, **fields)
 
 
 def _judge(truth, draw):
-    node = TAXONOMY.root
-    while question := TAXONOMY.questions.get(node):
-        right = [answer for answer in question.answers if answer in TAXONOMY.path(truth)]
+    node = built_in().root
+    while question := built_in().questions.get(node):
+        right = [answer for answer in question.answers if answer in built_in().path(truth)]
         is_guess = node == CONFUSING or not right or draw.random() < SLIPS
         node = draw.choice(question.answers if is_guess else right).to
     return node
@@ -63,7 +75,7 @@ def simulate(project, people, *, count=60, spans=16, seed=0):
 
     It is known because the simulation has each person's own judgement of the spans where they saw the suggestion too.
     """
-    draw, techniques, version = random.Random(seed), list(TAXONOMY.techniques), add_version(project)
+    draw, techniques, version = random.Random(seed), list(built_in().techniques), add_version(project)
     trials, unlike = [], []
     for number in range(count):
         article = add_article(project, f"{number:04} " + "some words " * spans)

@@ -15,6 +15,7 @@ from annotator.services import access
 from annotator.services.labelling import article_status, editing
 from annotator.services.labelling.walk import Walk
 from annotator.services.team import practice, queue
+from ml.codebooks.files import built_in
 from propaganda_app.urls import urlpatterns
 from tests.annotator.conftest import TEXT, add_member, at, change, configure, hand_in, label, make_gold, paste
 
@@ -112,7 +113,7 @@ def secrets(project, annotator, teammate, reviewer, admin):
     another, third = (add_member(project, "annotator", name) for name in ("another", "third"))
     waiting, held_by_others, begun, exercise = (paste(project, f"{TEXT} {n}") for n in range(4))
     Article.objects.update(split="train")
-    project.versions.create(number=1, recipe="quick", folder_name="none", taxonomy=1, labels=0)
+    project.versions.create(number=1, recipe="quick", folder_name="none", stored_codebook_id=built_in().hash, labels=0)
     project.jobs.create(kind="audit", state="cancelled")
     for article in (waiting, held_by_others, begun):
         for user in (annotator, another):
@@ -129,10 +130,10 @@ def secrets(project, annotator, teammate, reviewer, admin):
 
 
 def plant(work):
-    answers = Walk.of(["target", "purpose", "pushes", "Slogans"]).answers_to("Slogans", direct=False)
+    answers = Walk.of(built_in(), ["target", "purpose", "pushes", "Slogans"]).answers_to("Slogans", direct=False)
     span = at(work, "swamp rats")["span"]
     fields = {"kind": "label", "technique": "Slogans", "answers": answers, "comment": "A secret", "unsure": True}
-    fields |= {"author": work.user, "taxonomy": 1, "added_in": 1}
+    fields |= {"author": work.user, "stored_codebook_id": built_in().hash, "added_in": 1}
     search_index.add_spans(work, [Annotation.objects.create(assignment=work, **span._asdict(), **fields)])
     work.suspects.create(**span._asdict(), technique="Slogans", suggested="Doubt", probability=0.99)
     trial = {"withheld": work.pk % 2, "suggested": "Doubt", "decision": "Slogans"}

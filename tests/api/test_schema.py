@@ -25,6 +25,7 @@ from tests.api.conftest import passage
 
 pytestmark = pytest.mark.both_modes
 
+CODEBOOK_IDS = {"technique": "Doubt", "replaces": "Slogans", "answers": ["target"]}
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 0))
 
 
@@ -74,6 +75,9 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(api, ids, admin):
                 and "start" in case.body
             ):
                 case.body = case.body | passage(TEXT, "vile")
+            for sent in (case.query, case.body) if mode == GenerationMode.POSITIVE else ():
+                if isinstance(sent, dict):  # the schema cannot list a project's own ids
+                    sent.update({name: id for name, id in CODEBOOK_IDS.items() if name in sent})
             if case.media_type == "multipart/form-data" and "''" in repr(case.body):
                 return  # Django loses an empty part as werkzeug, and no real client, encodes it
             with transaction.atomic():

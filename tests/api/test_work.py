@@ -8,7 +8,7 @@ from django.core import serializers
 from annotator.models import Assignment, Job, User, Worker
 from annotator.services.jobs import jobs, sweeper
 from annotator.services.labelling import analyses, editing, proposals, withholding
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.proposals import Proposal
 from ml.text.documents import Span
 from tests.annotator.conftest import TEXT, change, label, run_queued, state
@@ -123,7 +123,7 @@ def test_what_the_project_withholds_is_not_given(project, work, edit, starter, s
 
 
 def propose(work, version, *passages):
-    techniques = dict.fromkeys(TAXONOMY.techniques, 0.0) | {"Slogans": 1.0}
+    techniques = dict.fromkeys(built_in().techniques, 0.0) | {"Slogans": 1.0}
     found = [Proposal(Span(p["start"], p["end"]), 0.9, techniques) for p in passages]
     proposals.store_scan(work.article, version, found)
 

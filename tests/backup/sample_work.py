@@ -21,6 +21,7 @@ from annotator.services.labelling.withholding import Withholding
 from annotator.services.learning import damaged_models, likely_mistakes, training, versions
 from annotator.services.team import credentials, people, queue, reviews, tokens
 from benchmarks.harness import PASSWORD
+from ml.codebooks.files import built_in
 from ml.codebooks.starter import starter_documents
 from ml.errors import Damaged
 from ml.measures.mistakes import DoubtedLabel
@@ -74,7 +75,7 @@ def _upload(scratch, project, user, name, content, **options):
 def _line(number, split, annotator="model"):
     """An article of six passages."""
     text, spans = f"Example passages {number}", []
-    for passage in starter_documents()[number::40][:6]:
+    for passage in starter_documents(built_in())[number::40][:6]:
         text += "\n\n"
         for start, end, technique in passage.labels:
             spans += [{"start": len(text) + start, "end": len(text) + end, "technique": technique}]

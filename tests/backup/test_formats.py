@@ -13,11 +13,12 @@ from django.urls import reverse
 
 from annotator import worker
 from annotator.management.base import migrate
-from annotator.models import Annotation, Job, Project, Snapshot, User
+from annotator.models import Annotation, Job, ModelVersion, Project, Snapshot, Suggestion, User
 from annotator.services.corpus import span_search
 from annotator.services.labelling import suggestions
 from annotator.services.labelling.withholding import Withholding
 from benchmarks.harness import PASSWORD
+from ml.codebooks.files import built_in
 from ml.text.documents import count_labels, read_snapshot
 from tests.annotator.conftest import at, label, run_queued
 from tests.backup import released
@@ -57,8 +58,11 @@ def assert_whole(number, but=()):
         if table not in but:
             rows = found[table][: recorded["rows"]]  # a later model adds to Django's permissions
             assert len(rows) == recorded["rows"], table
-            digests = released.digests(rows)
+            digests = released.digests(rows) | {"taxonomy": recorded["columns"].get("taxonomy")}  # now a codebook
             assert [name for name, digest in recorded["columns"].items() if digests.get(name) != digest] == [], table
+    if number == "1":
+        kinds = (Project, Annotation, Suggestion, ModelVersion)
+        assert {row.codebook for kind in kinds for row in kind.objects.all()} == {built_in("ptc")}
 
     folder = released.FOLDER / number / "exports"
     recorded = {path.name: parsed(path.name, path.read_bytes()) for path in folder.iterdir()}

@@ -19,6 +19,7 @@ from annotator.models import Annotation, Article, Job, ModelVersion, Project, So
 from annotator.services.corpus import articles, imports
 from annotator.services.labelling import article_status
 from annotator.services.team import people
+from ml.codebooks.files import built_in
 from tests.annotator.conftest import label
 from tests.backup.conftest import on, slow_on
 from tests.backup.instance import PASSING, Instance, refusal, tables_in
@@ -45,7 +46,7 @@ def started(prototype, tmp_path):
     with started.entered():
         people.default_project()
         people.invite_first_admin()
-        ModelVersion.objects.create(number=0, folder_name="own-starter", taxonomy=1, labels=0)
+        ModelVersion.objects.create(number=0, folder_name="own-starter", stored_codebook_id=built_in().hash, labels=0)
         (started.folder / "models/own-starter").mkdir(parents=True)
         (started.folder / "models/own-starter/manifest.json").touch()
     return started

@@ -6,12 +6,13 @@ import pytest
 import torch
 
 from ml import neural
-from ml.codebooks import taxonomy
+from ml.codebooks.codebook import ranked
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.measures import comparison, scoring
 from ml.neural import minority
 from ml.neural.encoder import Encoder
-from ml.neural.heads import TECHNIQUES, Heads, targets_of
+from ml.neural.heads import Heads, targets_of
 from ml.neural.readings import readings
 from ml.progress import silent
 from ml.recipes import load_recipe, recipe_names, stages
@@ -19,6 +20,7 @@ from ml.recipes.stages import Evidence
 from ml.text.documents import Document, Label, Span
 from tests import corpus
 
+TECHNIQUES = list(built_in().techniques)
 TRAIN = [corpus.document(n) for n in range(3)]
 TEXT = "Title\nMr. Smith spoke. He called it a vile plan today. Nobody clapped."
 VILE = Span(TEXT.index("vile"), TEXT.index(" today"))
@@ -39,7 +41,7 @@ def encoder():
 
 @pytest.mark.parametrize("name", [*(name for name in recipe_names() if name != "starter"), "quick+minority"])
 def test_it_learns_and_comes_back_from_its_folder(name, tmp_path):
-    model = neural.train(tiny(name), TRAIN, with_finder=False)
+    model = neural.train(tiny(name), built_in(), TRAIN, with_finder=False)
     neural.save(model, tmp_path / "model")
     text, spans = TRAIN[0].text, TRAIN[0].spans
     loaded = neural.load(tmp_path / "model")
@@ -87,12 +89,12 @@ def test_what_each_reads(encoder, name, reads):
 
 def test_the_baseline_trains_on_all_of_a_spans_techniques_and_miml_on_the_rarest():
     both = [["Loaded_Language", "Slogans"]]
-    assert targets_of(both, load_recipe("baseline")).sum() == 2
-    assert targets_of(both, load_recipe("miml"))[0].nonzero().tolist() == [[TECHNIQUES.index("Slogans")]]
+    assert targets_of(both, load_recipe("baseline"), built_in()).sum() == 2
+    assert targets_of(both, load_recipe("miml"), built_in())[0].nonzero().tolist() == [[TECHNIQUES.index("Slogans")]]
 
 
 def test_the_shuffled_tree_has_the_same_shape_and_other_leaves():
-    plain, shuffled = (Heads(2, load_recipe(name)).on_path for name in ("hier-miml", "hier-miml-shuffled"))
+    plain, shuffled = (Heads(2, load_recipe(name), built_in()).on_path for name in ("hier-miml", "hier-miml-shuffled"))
     assert sorted(plain.T.tolist()) == sorted(shuffled.T.tolist())
     assert not torch.equal(plain, shuffled)
 
@@ -132,14 +134,14 @@ def test_solomons_order_of_precedence(confidence, match, length, best):
     sure = dict.fromkeys(TECHNIQUES, 0.0) | {"Doubt": 1.0}
     evidence = Evidence(sure, sure, {"Appeal_to_Authority": confidence}, match, length)
     decided = stages.decide(evidence, load_recipe("solomon"))
-    assert taxonomy.ranked(decided)[: len(best)] == best
+    assert ranked(decided)[: len(best)] == best
     assert sum(decided.values()) == pytest.approx(1)
 
 
 def test_five_minority_classifiers_of_thirteen_each():
     recipe, targets = load_recipe("solomon"), torch.arange(14).repeat(6)
     vectors = 10 * torch.eye(14)[targets]
-    weights = minority.fit_minority(recipe, vectors, targets, silent)
+    weights = minority.fit_minority(recipe, built_in(), vectors, targets, silent)
     assert [len(rows) for rows in weights.values()] == [13] * 5
     for technique, found in zip(TECHNIQUES, minority.confidences(weights, vectors[:14]), strict=True):
         assert [t for t, confidence in found.items() if confidence >= 0.95] == [technique] * (
@@ -149,7 +151,7 @@ def test_five_minority_classifiers_of_thirteen_each():
 
 def test_one_technique_is_too_few_for_a_classic_recipe():
     with pytest.raises(Refusal, match="two techniques"):
-        neural.train(load_recipe("length-regression"), [Document("1", "vile", (Label(0, 4, "Doubt"),))])
+        neural.train(load_recipe("length-regression"), built_in(), [Document("1", "vile", (Label(0, 4, "Doubt"),))])
 
 
 def test_int8_stays_close_to_full_precision(starter_model):

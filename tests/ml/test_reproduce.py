@@ -5,6 +5,7 @@ import pytest
 
 from ml import ptc
 from ml.__main__ import main
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.measures import scoring
 from ml.reproduce import command, study
@@ -35,8 +36,10 @@ def test_every_experiment_writes_its_report_and_none_runs_twice(data, monkeypatc
     assert {manifest["split"] for manifest in manifests} == {"fold2", "timing", "dev"}
     assert all(m["seed"] == 5 and m["versions"]["torch"] and m["device"] for m in manifests)
     assert all(len(m["f1_by_step"]) == 2 for m in manifests if m["split"] == "fold2")
-    gold = ptc.read_labels(data / "dev-task-flc-tc.labels")
-    assert len(scoring.match_files(gold, ptc.read_labels(out / "leaderboard-dev-miml.txt"))) == 12
+    gold = ptc.read_labels(data / "dev-task-flc-tc.labels", built_in())
+    assert (
+        len(scoring.match_files(built_in(), gold, ptc.read_labels(out / "leaderboard-dev-miml.txt", built_in()))) == 12
+    )
 
     lost, ran, carry_out = next(out.glob("runs/fold2-*")), [], command.carry_out
     shutil.rmtree(lost)
@@ -49,7 +52,9 @@ def test_every_experiment_writes_its_report_and_none_runs_twice(data, monkeypatc
 def test_the_leaderboard_file_follows_the_test_template(data):
     corpus.write(data, test=[20])
     (data / "test-task-tc-template.out").write_text("20\t?\t8\t14\n20\t?\t0\t7\n20\t?\t8\t14\n")
-    rows = ptc.read_rows(reproduce(data, "leaderboard", "--scale", "small") / "leaderboard-test-hier-miml.txt")
+    rows = ptc.read_rows(
+        reproduce(data, "leaderboard", "--scale", "small") / "leaderboard-test-hier-miml.txt", built_in()
+    )
     assert [label.span for _, label in rows] == [(8, 14), (0, 7), (8, 14)]
     assert rows[0] != rows[2]
 

@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from annotator import models
 from annotator.api.endpoint import Answer, Endpoint, Output, operation
-from annotator.api.fields import Flag, Input, Names, Paged, Text, technique_field
+from annotator.api.fields import Flag, Input, Names, Paged, Text, require_ids, technique_field
 from annotator.formats.limits import MAX_CHARACTERS
 from annotator.models import Role
 from annotator.services import access
@@ -47,7 +47,7 @@ class ArticleFilter(Paged):
         max_length=200,
         help_text="All these words, in the text or a file's name; the last may be unfinished. Or an id.",
     )
-    technique = technique_field(required=False, help_text="With such a label among those that you may see.")
+    technique = technique_field("With such a label among those that you may see.")
 
 
 class NewArticle(Input):
@@ -64,6 +64,7 @@ class Articles(Endpoint):
     @operation(page=ArticleRow, query=ArticleFilter)
     def get(self, project: models.Project) -> QuerySet[models.Article]:
         """List articles."""
+        require_ids(self.query, technique=project.codebook.known)
         found = project.articles.defer("text").prefetch_related("sources")
         if "q" in self.query:
             found = found.matching(self.query["q"])

@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from annotator import models
 from annotator.api.endpoint import operation
-from annotator.api.fields import Flag, Id, Passage, Text, located, technique_field
+from annotator.api.fields import Flag, Id, Passage, Text, located, require_ids, technique_field
 from annotator.api.labelling.assignments import (
     Annotation,
     Assignment,
@@ -18,14 +18,14 @@ from annotator.api.labelling.assignments import (
 )
 from annotator.services.labelling import editing, proposals, suggestions
 from annotator.services.labelling.withholding import Withholding
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.checks import DEEPEST
 from ml.errors import Refusal
 
 NEAR = 20_000  # ids
 
 
 class AnnotationFilter(WorkFilter):
-    technique = technique_field(required=False)
+    technique = technique_field()
     kind = serializers.ChoiceField(models.Annotation.Kind.values, default="label", help_text="Labels by default.")
     unsure = Flag(required=False)
 
@@ -35,16 +35,14 @@ class SpanEdit(Passage, Edit):
 
 
 class NewAnnotation(SpanEdit):
-    technique = serializers.ChoiceField(
-        [*TAXONOMY.techniques, *TAXONOMY.exits],
-        required=False,
-        help_text="A technique joins the span's others. An exit replaces them. Without either, it is only marked.",
+    technique = technique_field(
+        "A technique joins the span's others. An exit replaces them. Without either, it is only marked."
     )
-    replaces = technique_field(required=False, help_text="One of the span's techniques, which gives way to this one.")
+    replaces = technique_field("One of the span's techniques, which gives way to this one.")
     answers = serializers.ListField(
-        child=serializers.ChoiceField(list(TAXONOMY.answers)),
+        child=Text(max_length=64),
         required=False,
-        max_length=len(TAXONOMY.questions),
+        max_length=DEEPEST,
         help_text="Those that the person gave in the tree, from the root down.",
     )
     suggestion = Id(required=False, help_text="The suggestion that the person saw, if any.")
@@ -61,7 +59,7 @@ class Note(SpanEdit):
 
 
 class Removal(SpanEdit):
-    technique = technique_field(required=False, help_text="Only this one of the span's techniques.")
+    technique = technique_field("Only this one of the span's techniques.")
 
 
 def _chosen(body: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -76,6 +74,7 @@ class Annotations(WorkEndpoint):
         A row for each technique of each span, in the assignments that you may see. Unsubmitted work is among
         them, unless you ask for `submitted` or `settled`.
         """
+        require_ids(self.query, technique=project.codebook.known)
         work, after, limit = self.visible_work(project), self.query["after"], self.query["limit"]
         rows = self.filtered(models.Annotation.objects.live(), technique="technique", kind="kind", unsure="unsure")
         # Where the next ids fill the page, the whole project need not be gathered and sorted for it.
@@ -92,6 +91,9 @@ class Annotate(WorkEndpoint):
         Marking or labelling what is there already changes nothing.
         """
         self.require_own(assignment)
+        codebook = assignment.article.project.codebook
+        decisions = *codebook.techniques, *codebook.exits
+        require_ids(self.body, technique=decisions, replaces=codebook.known, answers=codebook.answers)
         place = located(self.body)
         if (is_proposed := self.body["proposed"]) and not proposals.find(Withholding.now(assignment), place["span"]):
             raise Refusal("The active model has proposed no such span.")
@@ -132,4 +134,5 @@ class DeleteSpan(WorkEndpoint):
     @operation({200: Assignment}, body=Removal)
     def post(self, assignment: models.Assignment) -> models.Assignment:
         """Delete a span."""
+        require_ids(self.body, technique=assignment.article.project.codebook.known)
         return self.edit(assignment, editing.delete_span, **located(self.body), **_chosen(self.body, "technique"))

@@ -184,7 +184,7 @@ class Corpus:
                 try:
                     if len(columns) == 3:
                         raise Refusal("it has no technique")
-                    span = ptc.parse_label(columns, template=True).span
+                    span = ptc.parse_label(columns, None).span
                     span.check(text)
                 except Refusal as refusal:
                     raise Refusal(f"{name}, line {number}: {refusal}") from None

@@ -7,7 +7,7 @@ from typing import Any
 from annotator.formats import limits
 from annotator.formats.readers.counting import CODE_POINTS, Ruler, counting_matters, rulers
 from annotator.formats.records import Mark
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import BUILT_IN, built_in
 from ml.errors import Refusal
 from ml.text.documents import Span
 
@@ -40,10 +40,7 @@ def names_of(span: Record) -> list[str]:
 
 
 def is_technique(name: str) -> bool:
-    try:
-        return bool(TAXONOMY.identify(name))
-    except Refusal:
-        return False
+    return any(built_in(codebook).find(name) for codebook in BUILT_IN)
 
 
 def in_code_points(spans: Sequence[Record], text: str) -> list[Mark]:

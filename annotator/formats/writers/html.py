@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.template.loader import render_to_string
 
 from annotator.formats.writers.records import Outgoing, OutgoingSpan
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
 
 LANES = 3  # of underlines; a passage that lies deeper shares the last
 QUOTE = 110  # characters, in the margin
@@ -22,14 +22,11 @@ class Passage:
     lane: int
     labels: list[OutgoingSpan]  # one for each technique
     quote: str  # for the margin
+    hue: int
 
     @property
     def first(self) -> OutgoingSpan:
         return self.labels[0]
-
-    @property
-    def hue(self) -> int:
-        return TAXONOMY.hue(self.first["technique"]) or 0
 
     @property
     def authors(self) -> list[str]:
@@ -51,15 +48,15 @@ class Paragraph:
     notes: list[Passage] = field(default_factory=list)
 
 
-def write(article: Outgoing, *, is_submitted: bool) -> str:
+def write(article: Outgoing, codebook: Codebook, *, is_submitted: bool) -> str:
     (work,) = article.work
     counts = Counter(span["technique"] for span in work.spans).most_common()
-    paragraphs = list(_paragraphs(article.text, _passages(article.text, work.spans)))
+    paragraphs = list(_paragraphs(article.text, _passages(article.text, work.spans, codebook)))
     context = {"article": article, "work": work, "is_submitted": is_submitted, "counts": counts}
-    return render_to_string("corpus/exports/article.html", context | {"paragraphs": paragraphs})
+    return render_to_string("corpus/exports/article.html", context | {"paragraphs": paragraphs, "codebook": codebook})
 
 
-def _passages(text: str, spans: Sequence[OutgoingSpan]) -> list[Passage]:
+def _passages(text: str, spans: Sequence[OutgoingSpan], codebook: Codebook) -> list[Passage]:
     passages: list[Passage] = []
     free_from = [0] * LANES
     for (start, end), labels in groupby(spans, key=lambda span: (span["start"], span["end"])):
@@ -67,7 +64,8 @@ def _passages(text: str, spans: Sequence[OutgoingSpan]) -> list[Passage]:
         free_from[lane] = max(free_from[lane], end)
         is_short = end - start <= QUOTE
         quote = text[start:end] if is_short else f"{text[start : start + QUOTE - 35]} … {text[end - 30 : end]}"
-        passages.append(Passage(len(passages) + 1, lane, list(labels), quote))
+        same = list(labels)
+        passages.append(Passage(len(passages) + 1, lane, same, quote, codebook.hue(same[0]["technique"]) or 0))
     return passages
 
 

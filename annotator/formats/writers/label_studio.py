@@ -8,14 +8,14 @@ from xml.sax.saxutils import quoteattr
 from annotator.formats.writers.chunks import chunked
 from annotator.formats.writers.json_pieces import ending_in_list, whole
 from annotator.formats.writers.records import Outgoing, OutgoingSpan, Selection, Work
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
 
 LEAVES_OUT = "Tree answers and suggestions are left out."
 
 
-def configuration() -> str:
+def configuration(codebook: Codebook) -> str:
     """The labelling interface that shows these tasks."""
-    labels = "".join(f"    <Label value={quoteattr(technique)}/>\n" for technique in TAXONOMY.techniques)
+    labels = "".join(f"    <Label value={quoteattr(technique)}/>\n" for technique in codebook.techniques)
     return (
         f'<View>\n  <Labels name="label" toName="text">\n{labels}  </Labels>\n'
         '  <Text name="text" value="$text"/>\n</View>'

@@ -35,7 +35,9 @@ class Command(ProjectCommand):
         export = exports.Export(project, whose)
         if article is not None:
             with new_file(out) as file:
-                file.write(html.write(export.labelled_article(article), is_submitted=True).encode())
+                file.write(
+                    html.write(export.labelled_article(article), export.project.codebook, is_submitted=True).encode()
+                )
             self._report(out, f"Wrote article {article} to {out}.")
             return
 

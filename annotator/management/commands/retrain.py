@@ -6,7 +6,6 @@ from annotator import worker
 from annotator.management.base import ProjectCommand
 from annotator.models import Job
 from annotator.services.learning import training, versions
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.store.manifest import Manifest
 
 
@@ -23,7 +22,9 @@ class Command(ProjectCommand):
         if plan.obstacle:
             raise CommandError(plan.obstacle)
         if plan.missing:
-            self.stdout.write(f"No label yet for: {'; '.join(TAXONOMY.techniques[t].name for t in plan.missing)}.")
+            self.stdout.write(
+                f"No label yet for: {'; '.join(target.codebook.techniques[t].name for t in plan.missing)}."
+            )
         if starter_job := versions.ensure_starter(send=False, at_once=True):
             self.run_job(starter_job)
         recipe = recipe or training.default_recipe(worker.device())

@@ -2,23 +2,25 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import Any
 
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 
 from annotator.formats.writers.records import Behind, Outgoing, OutgoingSource, OutgoingSpan, Shown, Work
-from annotator.models import Annotation, Article, Assignment, ModelVersion, Project, Source, Suggestion, User
+from annotator.models import Annotation, Article, Assignment, ModelVersion, Project, Source, User
+from annotator.models.suggestions import outcome_of
 from annotator.services.corpus import provenance
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import ranked
+from ml.codebooks.mapping import OR
 
 IMPORTED = "import"  # in place of a person's name
 COLUMNS = (
     *("assignment", "added_in", "removed_in", "start", "end", "technique", "author", "comment", "unsure"),
-    *("proposed", "suggestion__prediction__version", "suggestion__techniques"),
+    *("proposed", "merged_from", "suggestion__prediction__version", "suggestion__techniques"),
 )
-LABELS = {id: Annotation(kind=Annotation.Kind.LABEL, technique=id) for id in TAXONOMY.techniques}
 
 
 @lru_cache(maxsize=1024)  # there are few ways through the tree
@@ -82,9 +84,7 @@ class Reader:
                 "unsure": row["unsure"],
                 "proposed": row["proposed"],
                 "answers": _answers(row["path"]),
-                "suggestion": self._shown(version, row["suggestion__techniques"], row["technique"])
-                if version
-                else None,
+                "suggestion": self._shown(version, row) if version else None,
                 "sources": [self._behind(label) for label in behind.get(str(row.get("uid")), ())],
             }
             spans[work.pk].append(span)
@@ -94,11 +94,11 @@ class Reader:
         name = self._name(label.assignment.user_id)
         return Behind(annotator=name, start=label.start, end=label.end, technique=label.technique)
 
-    def _shown(self, version: int, offered: dict[str, float], technique: str) -> Shown:
+    def _shown(self, version: int, row: Mapping[str, Any]) -> Shown:
         if version not in self._versions:
             self._versions[version] = str(ModelVersion.objects.get(pk=version))
-        shown = Suggestion(techniques=offered)
-        first, outcome = shown.technique, shown.outcome(LABELS[technique])
+        first = ranked(offered := row["suggestion__techniques"])[0]
+        outcome = outcome_of(first, first if first in row["merged_from"].split(OR) else row["technique"])
         return Shown(model=self._versions[version], technique=first, probability=float(offered[first]), outcome=outcome)
 
     def _name(self, pk: int | None) -> str:

@@ -8,7 +8,6 @@ from annotator.formats import garbling, limits
 from annotator.formats.records import Arrivals, Incoming, Mark
 from annotator.models import Project
 from annotator.services.corpus.import_report import Options, Report, all_storable, tally
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.errors import Refusal
 from ml.text.documents import text_hash
 from ml.text.stored_text import storable
@@ -62,10 +61,7 @@ class Checks:
         """The technique that a name in the files stands for: empty if it is to be ignored, None if unknown."""
         chosen = {_spelling(key).casefold(): value for key, value in self._options.techniques.items()}
         meant = chosen.get(_spelling(name).casefold(), name or "?")
-        try:
-            return meant and TAXONOMY.identify(meant)
-        except Refusal:
-            return None
+        return meant and (self._project.codebook.find(meant) or None)
 
     def sound(self, arrivals: Arrivals) -> list[Arrivals]:
         """Mend the arrivals of one text and drop the faulty ones. Returns the rest, grouped by their final text."""

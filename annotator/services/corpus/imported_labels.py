@@ -4,7 +4,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from uuid import uuid4
 
 from django.contrib.auth.hashers import make_password
@@ -18,8 +17,7 @@ from annotator.models import Annotation, Article, Assignment, Edit, Project, Sou
 from annotator.models.people import FILES_GOLD, UNNAMED
 from annotator.services.labelling import article_status
 from annotator.services.labelling.editing import Change, idempotent
-from annotator.services.labelling.walk import Walk
-from ml.codebooks.taxonomy import TAXONOMY
+from annotator.services.labelling.walk import implied_answers
 from ml.text.documents import Label, Span
 
 GOLD = None  # in the place of an author
@@ -162,11 +160,6 @@ def _is_anothers(standing: Standing, work: Work) -> bool:
     return is_others or standing.brought(GOLD) is None
 
 
-@cache
-def _answers(technique: str) -> list[dict[str, str]]:
-    return Walk().answers_to(technique, direct=True)
-
-
 def _fields(work: Work, authors: Authors) -> Iterable[tuple[Label, User | None, str, bool]]:
     """Each label with its author, its comment and whether it is unsure. Labels of one span share the last two."""
     notes = {mark[:2]: (mark.comment, mark.unsure) for mark in work.marks.values() if mark.comment or mark.unsure}
@@ -194,8 +187,9 @@ def create_work(pairs: Sequence[tuple[Article, Work]], authors: Authors, uploade
         for (start, end, technique), author, comment, unsure in _fields(work, authors):
             rows[technique].append((assignment.pk, uuid4(), start, end, author and author.pk, comment, unsure))
     for technique, values in rows.items():
-        row = Annotation(kind=Annotation.Kind.LABEL, technique=technique, answers=_answers(technique))
-        row.taxonomy, row.added_in = TAXONOMY.version, 1
+        codebook = pairs[0][0].project.codebook
+        row = Annotation(kind=Annotation.Kind.LABEL, technique=technique, answers=implied_answers(codebook, technique))
+        row.stored_codebook_id, row.added_in = codebook.hash, 1
         insert_like(row, ["assignment_id", "uid", "start", "end", "author_id", "comment", "unsure"], values)
     search_index.add_work([one.pk for one in assignments], read)
     article_status.refresh_statuses([article for article, _ in pairs])
@@ -216,7 +210,12 @@ def import_labels(change: Change, *, work: Work, outdated: set[Label], authors: 
     rows = []
     for label, author, comment, unsure in _fields(work, authors):
         if label in new:
-            about = {"answers": _answers(label.technique), "author": author, "comment": comment, "unsure": unsure}
+            about = {
+                "answers": implied_answers(change.codebook, label.technique),
+                "author": author,
+                "comment": comment,
+                "unsure": unsure,
+            }
             rows.append(change.row(label.span, Annotation.Kind.LABEL, technique=label.technique, **about))
     change.add(rows, read)
     return len(new)

@@ -32,7 +32,6 @@ from annotator.services.corpus.imported_articles import Intake, batches, may_mak
 from annotator.services.corpus.taking_back import take_back
 from annotator.services.corpus.uploads import uploads_folder
 from annotator.services.jobs import jobs
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.errors import Refusal
 from ml.progress import Progress
 from ml.store.folders import new_folder, require_room
@@ -68,7 +67,7 @@ def start_import(
 def _checked(options: Options, user: User | None, project: Project) -> Options:
     if options.gold and not may_make_gold(user, project):
         raise Refusal("Only a reviewer or an admin can import labels as gold.")
-    techniques = {name: meant and TAXONOMY.identify(meant) for name, meant in options.techniques.items()}
+    techniques = {name: meant and project.codebook.identify(meant) for name, meant in options.techniques.items()}
     gold = may_make_gold(user, project) if options.gold is None else options.gold
     return Options(**all_storable(asdict(replace(options, gold=gold, techniques=techniques))))
 

@@ -15,6 +15,7 @@ from annotator.models.assignments import AssignmentQuerySet
 from annotator.models.people import STAND_INS
 from annotator.services.corpus.listing import Listing
 from annotator.services.corpus.scope import batches, counted_work, labels_in, names_of, on_articles
+from ml.codebooks.codebook import Codebook
 from ml.measures import agreement
 from ml.measures.agreement import SPANS, Work
 from ml.text.documents import Label
@@ -71,7 +72,7 @@ def report(user: User, project: Project, *, page: int = 1) -> dict[str, Any]:
     pairs = {pair for authors in people.values() for pair in combinations(authors, 2)}
     named = sorted((sorted(names[person] for person in pair), pair) for pair in pairs)
     shown = Paginator(named, PAIRS_ON_A_PAGE).get_page(page)
-    overall, by_pair = agreement.measure(_works(people), {pair for _, pair in shown})
+    overall, by_pair = agreement.measure(project.codebook, _works(people), {pair for _, pair in shown})
     return {
         "overall": overall.figures(),
         "pairs": [{"people": pair, "names": both, **by_pair[pair].figures()} for both, pair in shown],
@@ -102,12 +103,12 @@ class Passage:
         return len({v.value or (v.label and v.label.span) for v in self.versions}) == 1
 
 
-def _passages(article: int, works: dict[int, Work], subject: str) -> Iterator[Passage]:
+def _passages(codebook: Codebook, article: int, works: dict[int, Work], subject: str) -> Iterator[Passage]:
     if subject == SPANS:
-        for unit in agreement.passages(works):
+        for unit in agreement.passages(codebook, works):
             yield Passage(article, [PersonsLabel(person, unit.get(person), "") for person in works])
         return
-    for unit in agreement.shared_passages(works):
+    for unit in agreement.shared_passages(codebook, works):
         if values := agreement.values_on(subject, unit, works):
             yield Passage(article, [PersonsLabel(person, unit[person], value) for person, value in values.items()])
 
@@ -134,7 +135,9 @@ def passages(
     authors = _people(on_articles(submissions, articles[:ARTICLES_SEARCHED]))
     found: list[Passage] = []
     for article, works in _works(authors):
-        listed = (one for one in _passages(article, works, subject) if with_agreed or not one.is_agreed)
+        listed = (
+            one for one in _passages(project.codebook, article, works, subject) if with_agreed or not one.is_agreed
+        )
         for place, passage in enumerate(islice(listed, skip, None), skip):
             if len(found) == most:
                 return found, Bookmark(after, place)

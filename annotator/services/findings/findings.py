@@ -11,7 +11,7 @@ from django.db.models import Count
 from annotator.models import Project, Proposal, ProposalScan, Source, User
 from annotator.services import access
 from annotator.services.corpus.scope import batches, label_counts, settled_work
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
 from ml.measures.intervals import Sums
 from ml.proposals import USUAL_CONFIDENCE
 
@@ -118,12 +118,12 @@ def report(
     }
 
 
-def table(groups: Iterable[Mapping[str, Any]], by: str, model: str) -> Iterator[list[Any]]:
+def table(codebook: Codebook, groups: Iterable[Mapping[str, Any]], by: str, model: str) -> Iterator[list[Any]]:
     """The header, then a row for each group, side and technique."""
     yield ["field", "value", "labelled_by", "model", "technique", "articles", "words", "labels", "per_1000_words"]
     for group in groups:
         for side in filter(group.get, SIDES):
             about = [by, group["name"], side, model if side == MODEL else ""]
             articles, words, counts = (group[side][name] for name in ("articles", "words", "techniques"))
-            for name, count in {"all": sum(counts.values()), **dict.fromkeys(TAXONOMY.techniques, 0), **counts}.items():
+            for name, count in {"all": sum(counts.values()), **dict.fromkeys(codebook.techniques, 0), **counts}.items():
                 yield [*about, name, articles, words, count, round(PER_WORDS * count / words, 4)]

@@ -12,7 +12,7 @@ from typing import Any
 from annotator.models import Annotation, Edit, ModelVersion, Prediction, Project, User
 from annotator.models.suggestions import outcome_of
 from annotator.services.corpus.scope import batches, counted_work, label_counts, names_of, settled_work
-from ml.codebooks.taxonomy import TAXONOMY, ranked
+from ml.codebooks.codebook import Codebook, ranked
 
 BREAK = timedelta(minutes=5)  # a longer gap between two decisions is no time spent on a span
 SECONDS_BOUNDS = (5, 10, 20, 30, 60, 120)  # between the histogram's bars
@@ -39,7 +39,7 @@ def report(user: User, project: Project) -> dict[str, Any]:
         "people": _people(Counter(submitted.values()), labels, seconds),
         "seconds": median(everyones) if everyones else None,
         "seconds_histogram": [bars[bar] for bar in range(len(SECONDS_BOUNDS) + 1)],
-        **_reception(authors),
+        **_reception(project.codebook, authors),
     }
 
 
@@ -92,7 +92,7 @@ def _first_decisions(work: Iterable[int]) -> Iterator[tuple[int, dict[str, float
             seen.add((pk, start, end))
 
 
-def _reception(work: Iterable[int]) -> dict[str, Any]:
+def _reception(codebook: Codebook, work: Iterable[int]) -> dict[str, Any]:
     counts: defaultdict[int, Counter[Any]] = defaultdict(Counter)
     confusion: Counter[tuple[str, str]] = Counter()
     alike: Counter[tuple[int, str, tuple[str, ...]]] = Counter()
@@ -103,16 +103,16 @@ def _reception(work: Iterable[int]) -> dict[str, Any]:
         counts[version][outcome_of(leading[0], chosen)] += count
         if chosen:
             confusion[chosen, leading[0]] += count
-            for answer in TAXONOMY.path(chosen):
+            for answer in codebook.path(chosen):
                 # Once a person has left the suggested path, the model suggests the best technique that is left.
-                offered = next(technique for technique in leading if technique in TAXONOMY.below(answer.question))
+                offered = next(technique for technique in leading if technique in codebook.below(answer.question))
                 counts[version][answer.question, "asked"] += count
-                counts[version][answer.question, "accepted"] += count * (offered in TAXONOMY.below(answer.to))
+                counts[version][answer.question, "accepted"] += count * (offered in codebook.below(answer.to))
     acceptance = [
         {
             "version": str(version),
             "outcomes": [counts[version.pk][outcome] for outcome in OUTCOMES],
-            "questions": {q: [counts[version.pk][q, n] for n in ("accepted", "asked")] for q in TAXONOMY.questions},
+            "questions": {q: [counts[version.pk][q, n] for n in ("accepted", "asked")] for q in codebook.questions},
         }
         for version in ModelVersion.objects.filter(pk__in=list(counts)).order_by("number")
     ]

@@ -61,7 +61,7 @@ def get(name: str, *, user: User, project: Project, **options: Any) -> ReportFig
     """The figures of one of REPORTS. For a large project they are the stored ones, and a recount is queued if due."""
     if _is_small(name, project):
         return ReportFigures(_figures(name, user, project, options))
-    key = hashlib.sha256(json.dumps([name, options], sort_keys=True).encode()).hexdigest()
+    key = hashlib.sha256(json.dumps([name, options, project.stored_codebook_id], sort_keys=True).encode()).hexdigest()
     stored = project.reports.filter(user=user, key=key).first()
     if stored and stored.counted_at > timezone.now() - FRESH_FOR:
         return ReportFigures(stored.figures, stored.counted_at)

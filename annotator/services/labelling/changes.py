@@ -16,10 +16,11 @@ from annotator.db import search_index
 from annotator.formats import limits
 from annotator.models import Annotation, Assignment, Edit, User
 from annotator.services.labelling.article_status import refresh_status
+from annotator.services.labelling.merging import as_merged, is_outdated
 from annotator.services.labelling.suggestions import Adviser
 from annotator.services.labelling.withholding import Withholding
-from annotator.services.labelling.work_log import UNDOABLE, WorkLog
-from ml.codebooks.taxonomy import TAXONOMY
+from annotator.services.labelling.work_log import FROM_CODEBOOK, UNDOABLE, WorkLog
+from ml.codebooks.codebook import Codebook
 from ml.errors import Refusal
 from ml.text.documents import Span
 from ml.text.passages import whole_characters
@@ -56,6 +57,7 @@ class View(NamedTuple):
     tab: str  # a random id for each loading of the page
     revision: int  # the last that the server sent to this tab
     content: SpanContent | None = None  # of the request's span, with the changes that were still unsent
+    codebook: Codebook | None = None  # which the project may have changed since
 
 
 class Change:
@@ -81,6 +83,19 @@ class Change:
             raise Refusal("This request_id was used for another request. Give each new request a new one.")
         return bool(stored)
 
+    @property
+    def codebook(self) -> Codebook:
+        return self.assignment.article.project.codebook
+
+    @property
+    def seen_codebook(self) -> Codebook:
+        """The codebook that the request was made under. What it labels is recorded as made under that one."""
+        return (self.view and self.view.codebook) or self.codebook
+
+    def alike(self, decision: str) -> str:
+        """One name for all techniques that are merged, in the sender's codebook or in the project's."""
+        return self.codebook.merged(self.seen_codebook.merged(decision))
+
     @cached_property
     def adviser(self) -> Adviser:
         return Adviser(Withholding.now(self.assignment), self.log)
@@ -100,7 +115,7 @@ class Change:
             tab=self.view.tab if self.view else "",
         )
         self.log.note_edit(edit)
-        if self.assignment.revision == 1 or kind not in UNDOABLE:
+        if self.assignment.revision == 1 or kind not in (*UNDOABLE, *FROM_CODEBOOK):
             refresh_status(self.assignment.article)
 
     @property
@@ -108,10 +123,20 @@ class Change:
         return self.assignment.annotations.live()
 
     def row(self, span: Span, kind: str, **fields: object) -> Annotation:
-        return Annotation(start=span.start, end=span.end, kind=kind, taxonomy=TAXONOMY.version, **fields)
+        return Annotation(
+            start=span.start, end=span.end, kind=kind, stored_codebook_id=self.seen_codebook.hash, **fields
+        )
 
     def add(self, rows: Iterable[Annotation], read: search_index.Read | None = None) -> None:
-        """Store copies of the rows as annotations of the current revision, and index them for the search."""
+        """Store copies of the rows as annotations of the current revision, and index them for the search.
+
+        A label whose technique has been merged is stored as the merge would have left it.
+        """
+        rows = list(rows)
+        if spans := {row.span for row in rows if is_outdated(row, self.codebook)}:
+            beside = [row for row in self.log.live if row.span in spans]
+            self.remove(beside)
+            rows = as_merged([*beside, *rows], self.codebook)
         rows = list(map(copy, rows))
         for row in rows:
             row.pk, row.assignment, row.added_in, row.removed_in = None, self.assignment, self.assignment.revision, None
@@ -157,13 +182,18 @@ class Change:
 
     def require_unchanged(self, rows: Sequence[Annotation]) -> None:
         """Raise Conflict if the span's stored `rows` differ from what the sender's page showed."""
-        if self.view and self.view.content not in (None, SpanContent.of(rows)):
+        if not (self.view and (seen := self.view.content)):
+            return
+        then, now = (
+            one._replace(decisions=frozenset(map(self.alike, one.decisions))) for one in (seen, SpanContent.of(rows))
+        )
+        if then != now:
             raise Conflict("This span was changed in another tab meanwhile.")
 
     def require_seen(self) -> None:
         """Raise Conflict if another tab has edited the assignment since the revision that the sender's page has."""
-        view = self.view
-        if view and any(edit.revision > view.revision and edit.tab != view.tab for edit in self.log.edits):
+        view, edits = self.view, (edit for edit in self.log.edits if edit.kind != Edit.Kind.MERGE)
+        if view and any(edit.revision > view.revision and edit.tab != view.tab for edit in edits):
             raise Conflict("The article was changed in another tab meanwhile.")
 
 

@@ -8,8 +8,9 @@ from uuid import UUID, uuid4
 from annotator.models import Annotation, Assignment, Edit, Suggestion
 from annotator.services import access
 from annotator.services.labelling.changes import Change, Conflict, idempotent, tidy_comment
-from annotator.services.labelling.walk import Walk
-from ml.codebooks.taxonomy import TAXONOMY
+from annotator.services.labelling.merging import as_merged
+from annotator.services.labelling.walk import Walk, implied_answers
+from ml.codebooks.codebook import EXITS
 from ml.errors import Refusal
 from ml.measures.disputes import same_passage
 from ml.text.documents import Span
@@ -23,6 +24,12 @@ LONGEST_COMMENT = 2000
 def _marks_of(rows: Sequence[Annotation]) -> dict[str, Any]:
     """The fields that belong to the span and not to a label, and so are kept when its technique changes."""
     return {name: getattr(row, name) for row in rows[:1] for name in ("comment", "unsure", "proposed")}
+
+
+def _with_technique(change: Change, rows: Sequence[Annotation], technique: str) -> list[Annotation]:
+    """The rows that a request means by a technique, which may have been merged since its sender saw it."""
+    exact = [row for row in rows if row.technique == technique]
+    return exact or [row for row in rows if row.technique and change.alike(row.technique) == change.alike(technique)]
 
 
 def _ask_model(change: Change) -> None:
@@ -75,19 +82,23 @@ def label_span(
     change.require_markable(span, quote)
     rows = change.log.on(span)
     marks = {"proposed": proposed} | _marks_of(rows)
-    walk = Walk.of(given, suggestion.techniques if suggestion else None)
-    if decision in TAXONOMY.exits:
+    codebook = change.seen_codebook
+    if decision not in codebook.techniques and decision not in EXITS:
+        raise Refusal(f"“{decision[:64]}” is not one of this project’s techniques.")
+    walk = Walk.of(codebook, given, suggestion.under(codebook) if suggestion else None)
+    if decision in EXITS:
         row = change.row(span, decision, answers=walk.answers_to(walk.reached, direct=False), **marks)
         outdated = rows
     else:
         answers = walk.answers_to(decision, direct=direct)
-        if replaced := next((old for old in rows if replaces and old.technique == replaces), None):
+        replaced = _with_technique(change, rows, replaces) if replaces else []
+        if replaced:
             # Above the answer that was changed, the earlier ones stand as they were given.
-            earlier = {answer["answer"]: answer for answer in replaced.answers}
+            earlier = {answer["answer"]: answer for answer in replaced[0].answers}
             answers = [a if a["answer"] in walk.given else earlier.get(a["answer"], a) for a in answers]
         row = change.row(span, Annotation.Kind.LABEL, technique=decision, answers=answers, **marks)
-        outdated = [old for old in rows if old.technique in ("", replaces, decision)]
-    if [old.technique or old.kind for old in outdated] == [decision]:
+        outdated = [old for old in rows if old in replaced or old.technique in ("", change.codebook.merged(decision))]
+    if [old.technique or old.kind for old in outdated] == [change.codebook.merged(decision)]:
         return
     change.require_unchanged(rows)
     # Proposals are no blinding trials: people pick those that they agree with, which would look like the model's pull.
@@ -105,7 +116,7 @@ def delete_span(change: Change, *, span: Span, quote: str, technique: str = "") 
     change.require_open()
     change.require_quote(span, quote)
     rows = change.log.on(span)
-    if deleted := [row for row in rows if technique in ("", row.technique)]:
+    if deleted := _with_technique(change, rows, technique) if technique else rows:
         change.require_unchanged(rows)
         change.begin(Edit.Kind.DELETE)
         change.remove(deleted)
@@ -175,7 +186,7 @@ def label_repeats(change: Change, *, span: Span, quote: str, places: Iterable[Sp
             rows = [row for row in live if row.span == place]
             old += rows
             for technique in techniques:
-                fields = {"technique": technique, "answers": Walk().answers_to(technique, direct=True)}
+                fields = {"technique": technique, "answers": implied_answers(change.seen_codebook, technique)}
                 new.append(change.row(place, Annotation.Kind.LABEL, author=change.user, **fields, **_marks_of(rows)))
     if new:
         change.begin(Edit.Kind.LABEL)
@@ -188,7 +199,7 @@ def undo(change: Change, *, step: UUID | None = None) -> Span | None:
     """Take back the last edit. With `step`, only if that is the request that made it."""
     past = change.log.history
     revision = _next_step(change, past.done, past.requests, step)
-    return _restore(change, Edit.Kind.UNDO, revision - 1) if revision else None
+    return _restore(change, Edit.Kind.UNDO, revision, revision - 1) if revision else None
 
 
 @idempotent
@@ -196,7 +207,7 @@ def redo(change: Change, *, step: UUID | None = None) -> Span | None:
     """Make the last undone edit again. With `step`, only if that is the request that made it."""
     past = change.log.history
     revision = _next_step(change, past.undone, past.requests, step)
-    return _restore(change, Edit.Kind.REDO, revision) if revision else None
+    return _restore(change, Edit.Kind.REDO, revision, revision) if revision else None
 
 
 def _next_step(change: Change, stack: Sequence[int], requests: Mapping[int, UUID], step: UUID | None) -> int | None:
@@ -215,12 +226,15 @@ def _next_step(change: Change, stack: Sequence[int], requests: Mapping[int, UUID
     return revision
 
 
-def _restore(change: Change, kind: Edit.Kind, revision: int) -> Span | None:
-    """Bring the annotations back to what they were at a revision. Returns a span that this changed."""
+def _restore(change: Change, kind: Edit.Kind, step: int, revision: int) -> Span | None:
+    """Bring the spans that the edit `step` touched back to what they were at a revision. Returns one that changed."""
     change.require_open()
-    rows = change.log.rows
-    then, now = ({row.uid: row for row in rows if row.existed_at(r)} for r in (revision, change.assignment.revision))
-    missing, extra = [then[uid] for uid in then.keys() - now.keys()], [now[uid] for uid in now.keys() - then.keys()]
+    touched = {row.span for row in change.log.rows if step in (row.added_in, row.removed_in)}
+    rows = [row for row in change.log.rows if row.span in touched]
+    earlier = as_merged((row for row in rows if row.existed_at(revision)), change.codebook)
+    live = [row for row in rows if row.existed_at(change.assignment.revision)]
+    then, now = ({(row.uid, row.technique, row.merged_from): row for row in side} for side in (earlier, live))
+    missing, extra = [then[key] for key in then.keys() - now.keys()], [now[key] for key in now.keys() - then.keys()]
     change.begin(kind)
     change.remove(extra)
     change.add(missing)

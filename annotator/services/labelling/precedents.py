@@ -15,7 +15,7 @@ from django.utils import timezone
 from annotator.db import locks
 from annotator.models import Annotation, Article, Assignment, Embedding, Job, Project
 from annotator.services.jobs import jobs
-from ml.codebooks.taxonomy import TAXONOMY, Answer, Question
+from ml.codebooks.codebook import Answer, Question
 from ml.text.documents import Span
 
 MOST_COMPARED = 10_000  # the newest labels of a project
@@ -114,7 +114,7 @@ def by_answer(
     rows = _standing(project.pk).filter(~Exists(hidden.filter(settled=OuterRef("assignment"))), pk__in=order)
     ranked = sorted(rows.only("assignment", "start", "end", "technique"), key=lambda row: order[row.pk])
     sides = [
-        (answer, [row for row in ranked if row.technique in TAXONOMY.below(answer.to)][:SHOWN])
+        (answer, [row for row in ranked if row.technique in project.codebook.below(answer.to)][:SHOWN])
         for answer in question.answers
     ]
     prefetch_related_objects([row for _, shown in sides for row in shown], "assignment__article")

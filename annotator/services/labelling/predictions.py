@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from annotator.db import locks
 from annotator.models import Annotation, Assignment, ModelVersion, Prediction
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.text.documents import Span
 
 KEPT = 3  # with their probabilities, for each assignment, so that undo finds its suggestions ready
@@ -24,7 +23,7 @@ def spans_hash(spans: Sequence[Span]) -> str:
 
 
 def find(assignment: Assignment, version: ModelVersion, spans: Sequence[Span]) -> Prediction | None:
-    found = Prediction.objects.filter(assignment=assignment.pk, version=version.pk, spans_hash=spans_hash(spans))
+    found = version.predictions.filter(assignment=assignment.pk, spans_hash=spans_hash(spans))
     return next((prediction for prediction in found if prediction.probabilities is not None), None)
 
 
@@ -32,7 +31,7 @@ def store(
     assignment: Assignment, version: ModelVersion, spans: Sequence[Span], probabilities: Sequence[Mapping[str, float]]
 ) -> None:
     """Store a prediction. All but the newest few lose their probabilities, or are deleted if they were never shown."""
-    rows = [[float(f"{row[technique]:.4g}") for technique in TAXONOMY.techniques] for row in probabilities]
+    rows = [[float(f"{row[technique]:.4g}") for technique in version.codebook.techniques] for row in probabilities]
     prediction = Prediction(
         assignment=assignment, version=version, spans_hash=spans_hash(spans), spans=spans, probabilities=rows
     )
@@ -53,7 +52,8 @@ def store(
 
 
 def techniques_at(prediction: Prediction | None, span: Span) -> dict[str, float] | None:
-    """Each technique's probability, if the prediction has the span."""
+    """The probability of each of its version's own techniques, if the prediction has the span."""
     if prediction is None or not prediction.probabilities or list(span) not in prediction.spans:
         return None
-    return dict(zip(TAXONOMY.techniques, prediction.probabilities[prediction.spans.index(list(span))], strict=True))
+    row = prediction.probabilities[prediction.spans.index(list(span))]
+    return dict(zip(prediction.version.codebook.techniques, row, strict=True))

@@ -9,11 +9,13 @@ from annotator.db import locks
 from annotator.models import Annotation, Article, Edit, ModelVersion, Proposal, ProposalScan, Suggestion
 from annotator.services.labelling import suggestions
 from annotator.services.labelling.editing import Change, idempotent
-from annotator.services.labelling.walk import Walk
+from annotator.services.labelling.walk import implied_answers
 from annotator.services.labelling.withholding import Withholding
 from annotator.services.labelling.work_log import WorkLog
 from annotator.services.learning import versions
 from ml import proposals
+from ml.codebooks.codebook import ranked
+from ml.codebooks.mapping import mapping
 from ml.text.documents import Span
 
 
@@ -73,14 +75,15 @@ def all_proposed(rules: Withholding) -> Offer:
         return Offer([])
     # There is no row without a scan, and one of NULLs for a scan that found nothing.
     scan = ProposalScan.objects.filter(article=article.pk, version=version.pk).order_by("proposals__start")
-    if not (rows := scan.values_list(*(f"proposals__{name}" for name in Offered._fields))):
+    if not (rows := scan.values_list(*(f"proposals__{name}" for name in (*Offered._fields[:-1], "techniques")))):
         if reason := versions.why_no_finder(version):
             return Offer([], why_none=reason)
         if obstacle := suggestions.obstacle(version):
             return Offer([], why_none=obstacle.message, is_final=False)
         job = suggestions.prepare(article, version)
         return Offer([], is_coming=not job.error, why_none=job.error, is_final=False)
-    found = [Offered(*row) for row in rows if row[0]]
+    into, proposed = rules.mapping, [row for row in rows if row[0]]
+    found = [Offered._make([*row, ranked(into.probabilities(own))[0]]) for *row, own in proposed if into.keeps(own)]
     return Offer([p._replace(technique="") if rules.by_lot(Span(p.start, p.end)) else p for p in found], True)
 
 
@@ -88,22 +91,24 @@ def find(rules: Withholding, span: Span) -> Proposal | None:
     if not (rules.version and rules.comes_first):
         return None
     of_scan = Proposal.objects.filter(scan__article=rules.article.pk, scan__version=rules.version.pk)
-    return of_scan.filter(**span._asdict()).select_related("scan").first()
+    found = of_scan.filter(**span._asdict()).select_related("scan").first()
+    return found if found and rules.mapping.keeps(found.techniques) else None
 
 
 @idempotent
 def accept(change: Change, *, ids: Iterable[int]) -> None:
     """Label proposals with the model's technique, as one edit. Any that have been dealt with meanwhile are skipped."""
     change.require_open()
-    work, rows = change.assignment, []
+    work, rows, codebook = change.assignment, [], change.seen_codebook
     spans, rules_for = [row.span for row in change.log.live], cache(lambda version: Withholding(work, version))
     for proposal in Proposal.objects.filter(scan__article=work.article, pk__in=ids).select_related("scan__version"):
         if _is_dealt_with(proposal.span, spans):
             continue
         shown = suggestions.suggest_proposed(rules_for(proposal.scan.version), proposal)
         if isinstance(shown, Suggestion):
-            technique = shown.technique
-            answers = Walk().answers_to(technique, direct=True)  # nobody saw the questions
+            # The technique that the person saw, also if the codebook has changed since.
+            technique = ranked(mapping(proposal.scan.version.codebook, codebook).probabilities(proposal.techniques))[0]
+            answers = implied_answers(codebook, technique)
             fields = {"technique": technique, "answers": answers, "suggestion": shown, "proposed": True}
             rows.append(change.row(proposal.span, Annotation.Kind.LABEL, author=change.user, **fields))
             spans.append(proposal.span)

@@ -21,7 +21,7 @@ from annotator.services.jobs import jobs
 from annotator.services.labelling import predictions
 from annotator.services.labelling.withholding import Withholding
 from annotator.services.labelling.work_log import WorkLog
-from ml.codebooks.taxonomy import TAXONOMY, ranked
+from ml.codebooks.codebook import ranked
 from ml.text.documents import Span
 from propaganda_app.celery import BACKGROUND, SUGGEST
 
@@ -57,6 +57,7 @@ class Adviser:
         key = span, predictions.spans_hash(spans)
         if self.version and key not in self._found:
             of_set = {"prediction__version": self.version.pk, "prediction__spans_hash": key[1]}
+            of_set["stored_codebook"] = self.rules.project.stored_codebook_id
             shown = _shown_on(self.assignment, span, **of_set)
             self._found[key] = shown, None if shown else predictions.find(self.assignment, self.version, spans)
         return self._found.get(key, (None, None))
@@ -83,7 +84,7 @@ class Adviser:
         if shown:
             return shown
         if prediction and techniques:
-            return _record_shown(self.assignment, prediction, span, techniques)
+            return _record_shown(self.rules, prediction, span, techniques)
         waiting = obstacle(self.version) or (_waiting_for(_request(self.assignment)) if ask else Waiting(READING))
         return Waiting(held, job=waiting.job) if held else waiting
 
@@ -97,7 +98,8 @@ class Adviser:
         if not self.rules.share or any(row.span == span and row.kind != Annotation.Kind.OPEN for row in self.log.rows):
             return
         shown, prediction = self._stored(span)
-        if techniques := shown.techniques if shown else predictions.techniques_at(prediction, span):
+        own = predictions.techniques_at(prediction, span)
+        if techniques := shown.techniques if shown else own and self.rules.mapping.probabilities(own):
             self.rules.record(span, suggested=ranked(techniques)[0], decision=decision)
 
 
@@ -107,15 +109,17 @@ def _shown_on(assignment: Assignment, span: Span, **lookups: object) -> Suggesti
 
 
 def _record_shown(
-    assignment: Assignment, prediction: Prediction, span: Span, techniques: dict[str, float]
+    rules: Withholding, prediction: Prediction, span: Span, own: dict[str, float]
 ) -> Suggestion | Waiting:
-    shown = Suggestion(prediction=prediction, **span._asdict(), techniques=techniques)
-    shown.answers = TAXONOMY.answer_probabilities(techniques)
+    """`own` is by the version's own techniques. What is shown is by the project's."""
+    assignment, codebook, techniques = rules.assignment, rules.project.codebook, rules.mapping.probabilities(own)
+    shown = Suggestion(prediction=prediction, **span._asdict(), techniques=techniques, stored_codebook_id=codebook.hash)
+    shown.answers = codebook.answer_probabilities(techniques)
     with locks.articles(assignment.article.project_id, [assignment.article_id]):
         if not Prediction.objects.filter(pk=prediction.pk).exists():  # it has been superseded since it was read
             return Waiting(READING)
         # Another request may have shown it meanwhile. The update changes nothing, and gives that row's id.
-        same = {"unique_fields": ["prediction", "start", "end"], "update_fields": ["end"]}
+        same = {"unique_fields": ["prediction", "start", "end", "stored_codebook"], "update_fields": ["end"]}
         Suggestion.objects.bulk_create([shown], update_conflicts=True, **same)  # type: ignore[arg-type]
     return shown
 
@@ -125,14 +129,15 @@ def suggest_proposed(rules: Withholding, proposal: Proposal) -> Suggestion | Wai
     if held := rules.silence or rules.until_decided(proposal.span):
         return Waiting(held, is_final=True)
     assignment, of_scan = rules.assignment, f"scan {proposal.scan_id}"
-    if shown := _shown_on(assignment, proposal.span, prediction__spans_hash=of_scan):
+    same = {"prediction__spans_hash": of_scan, "stored_codebook": rules.project.stored_codebook_id}
+    if shown := _shown_on(assignment, proposal.span, **same):
         return shown
     found = {"version_id": proposal.scan.version_id, "spans_hash": of_scan}
     if (prediction := assignment.predictions.filter(**found).first()) is None:
         spans = list(proposal.scan.proposals.values_list("start", "end"))
         with locks.work(assignment):
             prediction = assignment.predictions.get_or_create(**found, defaults={"spans": spans})[0]
-    return _record_shown(assignment, prediction, proposal.span, proposal.techniques)
+    return _record_shown(rules, prediction, proposal.span, proposal.techniques)
 
 
 def has_worker(queue: str) -> bool:

@@ -11,6 +11,7 @@ from django.utils.functional import cached_property
 
 from annotator.models import Assignment, BlindingTrial, ModelVersion, Project
 from annotator.services.learning import versions
+from ml.codebooks.mapping import CodebookMapping, mapping
 from ml.errors import Refusal
 from ml.store.manifest import Manifest
 from ml.text.documents import Span
@@ -49,6 +50,11 @@ class Withholding:
     @classmethod
     def now(cls, assignment: Assignment) -> "Withholding":
         return cls(assignment, versions.active_version(assignment.article.project))
+
+    @property
+    def mapping(self) -> CodebookMapping:
+        """From the version's techniques, in which its output is stored, to the project's."""
+        return mapping((self.version or self.project).codebook, self.project.codebook)
 
     @cached_property
     def silence(self) -> str:

@@ -10,6 +10,8 @@ from annotator.models import Annotation, Assignment, Edit
 from ml.text.documents import Span
 
 UNDOABLE = (Edit.Kind.MARK, Edit.Kind.LABEL, Edit.Kind.DELETE, Edit.Kind.MOVE, Edit.Kind.NOTE, Edit.Kind.SETTLE)
+# What a change of the codebook leads to. Undoing passes over these, and they leave the article's status alone.
+FROM_CODEBOOK = (Edit.Kind.MERGE, Edit.Kind.DECIDE, Edit.Kind.UNDECIDE)
 
 
 class LoggedEdit(NamedTuple):
@@ -39,14 +41,19 @@ class WorkLog:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Lock the assignment as `locks.work` does, and read its current fields and its edits in one query."""
-        work, standing = self.assignment, len(locks.STANDING)
-        columns = *locks.STANDING, *(f"edits__{name}" for name in LoggedEdit._fields)
+        """Lock the assignment as `locks.work` does, and read its fields, its codebook and its edits at once."""
+        work, standing = self.assignment, len(locks.STANDING) + 1
+        columns = (
+            *locks.STANDING,
+            "article__project__stored_codebook",
+            *(f"edits__{name}" for name in LoggedEdit._fields),
+        )
         with locks.articles(work.article.project_id, [work.article_id]):
             found = list(Assignment.objects.filter(pk=work.pk).order_by("edits__revision").values_list(*columns))
             if not found:
                 raise locks.Gone
-            vars(work).update(zip(locks.STANDING, found[0][:standing], strict=True))
+            *fields, work.article.project.stored_codebook_id = found[0][:standing]
+            vars(work).update(zip(locks.STANDING, fields, strict=True))
             self._forget_outdated()
             self._edits = [LoggedEdit(*row[standing:]) for row in found if row[standing] is not None]
             try:

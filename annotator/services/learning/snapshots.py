@@ -1,6 +1,7 @@
 """What a project's model learns from, and freezing that for a training run."""
 
 import hashlib
+import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,6 +13,9 @@ from django.db.models import Q, QuerySet
 from annotator.db import locks
 from annotator.models import Annotation, Article, Assignment, Project, Snapshot
 from annotator.services.learning import versions
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.files import built_in, from_data
+from ml.codebooks.mapping import mapping
 from ml.measures.comparison import OWN, REFERENCE, TRAIN
 from ml.store.folders import move_into_place, require_room
 from ml.text.documents import Document, snapshot_line
@@ -25,7 +29,7 @@ def with_settled_rows(articles: QuerySet[Article]) -> Iterator[tuple[Article, li
     while batch_pks := list(islice(pks, BATCH)):
         rows = defaultdict(list)
         with locks.one_moment():  # or an article that is purged meanwhile would seem to have no labels
-            batch = list(Article.objects.filter(pk__in=batch_pks).select_related("settled").order_by("pk"))
+            batch = list(Article.objects.filter(pk__in=batch_pks).select_related("settled", "project").order_by("pk"))
             revisions = {article.settled.pk: article.settled.revision for article in batch if article.settled}
             for row in Annotation.objects.filter(assignment__in=revisions):
                 if row.existed_at(revisions[row.assignment_id]):
@@ -53,15 +57,17 @@ def articles_by_role(project: Project) -> dict[str, QuerySet[Article]]:
 
 
 def freeze(project: Project) -> Snapshot:
-    """Write the project's training and held-out articles to a file named by its hash, and store its Snapshot."""
+    """Write the project's codebook and articles to a file named by its hash, and store its Snapshot."""
+    heading = json.dumps({"codebook": project.codebook.as_data()}).encode() + b"\n"
     snapshot = Snapshot(project=project, articles=0, labels=0, characters=0)
     snapshot.path.parent.mkdir(exist_ok=True)
-    digest, seen = hashlib.sha256(), set()
+    digest, seen = hashlib.sha256(heading), set()
     with tempfile.TemporaryDirectory(dir=snapshot.path.parent, prefix=".draft-") as folder:
         draft = Path(folder, "snapshot")
         with draft.open("wb") as file:
+            file.write(heading)
             for role, articles in articles_by_role(project).items():
-                for work, document in documents(articles):
+                for work, document in documents(articles, project.codebook):
                     if document.hash in seen:  # in two references
                         continue
                     seen.add(document.hash)
@@ -80,11 +86,18 @@ def freeze(project: Project) -> Snapshot:
     return snapshot
 
 
-def documents(articles: QuerySet[Article]) -> Iterator[tuple[Assignment, Document]]:
-    """The settled ones of these articles as documents, each with the assignment that settles it."""
+def codebook_in(snapshot: Snapshot) -> Codebook:
+    """The codebook that a snapshot's labels are in. One of format 1 names none, and has PTC's."""
+    with snapshot.path.open("rb") as file:
+        first = json.loads(file.readline() or "{}")
+    return from_data(first["codebook"]) if "codebook" in first else built_in()
+
+
+def documents(articles: QuerySet[Article], codebook: Codebook) -> Iterator[tuple[Assignment, Document]]:
+    """The settled ones of these articles as documents in a codebook's terms, each with the work that settles it."""
     for article, rows in with_settled_rows(articles):
         if article.settled:  # or it was reopened just now
-            yield article.settled, _document(article, rows)
+            yield article.settled, mapping(article.project.codebook, codebook).document(_document(article, rows))
 
 
 def _document(article: Article, rows: list[Annotation]) -> Document:

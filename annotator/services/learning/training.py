@@ -12,10 +12,11 @@ from django.db.models import Count, QuerySet, Sum
 
 from annotator.db import locks
 from annotator.models import Annotation, Article, DamagedModel, Job, ModelVersion, Project, Snapshot, User, Worker
+from annotator.models.codebooks import codebook_of
 from annotator.services import access
 from annotator.services.jobs import jobs
 from annotator.services.learning import snapshots, versions
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.mapping import mapping
 from ml.errors import Refusal
 from ml.measures import comparison
 from ml.measures.comparison import OWN, REFERENCE, TRAIN
@@ -73,12 +74,13 @@ def material(reader: User | None, project: Project) -> dict[str, Any]:
     if reader:
         roles = {role: found.exclude(pk__in=access.still_to_label(reader, project)) for role, found in roles.items()}
     parts = {"own": roles[TRAIN].filter(project=project), "borrowed": roles[TRAIN].exclude(project=project)}
-    present = set(_labels_in(roles[TRAIN]).order_by().values_list("technique", flat=True).distinct())
+    used = _labels_in(roles[TRAIN]).order_by().values_list("assignment__article__project__stored_codebook", "technique")
+    present = {mapping(codebook_of(hash), project.codebook).of(technique) for hash, technique in used.distinct()}
     return {
         "train": {name: astuple(_amount(articles)) for name, articles in parts.items()},
         "tests": {role: astuple(_amount(roles[role])) for role in (OWN, REFERENCE)},
         "held_out": _held_out(project),
-        "missing": [technique for technique in TAXONOMY.techniques if technique not in present],
+        "missing": [technique for technique in project.codebook.techniques if (technique,) not in present],
         "obstacle": _obstacle(project),
     }
 

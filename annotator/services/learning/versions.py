@@ -18,9 +18,10 @@ from filelock import BaseFileLock, FileLock
 from annotator.db import locks
 from annotator.formats import model_zip
 from annotator.models import Activation, Job, ModelVersion, Project, User
+from annotator.models.codebooks import store_codebook
 from annotator.services.jobs import jobs
 from annotator.services.learning import damaged_models
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.mapping import DOES_NOT_FIT, mapping
 from ml.errors import Refusal
 from ml.store import checksums
 from ml.store.folders import new_folder
@@ -32,7 +33,7 @@ RETRY_STARTER_AFTER = timedelta(minutes=1)
 INSTALLED = "It was trained elsewhere, and has not been compared with this project’s versions."
 
 
-IS_STARTER = Q(project=None, taxonomy=TAXONOMY.version)
+IS_STARTER = Q(project=None, number=0)
 
 
 def starter() -> ModelVersion | None:
@@ -50,15 +51,19 @@ _ACTIVE = """
     LEFT JOIN annotator_activation activation
         ON activation.version_id = version.id AND activation.project_id = %(project)s AND version.removed_at IS NULL
     WHERE (version.project_id = %(project)s OR version.project_id IS NULL)
-        AND (activation.id IS NOT NULL OR version.project_id IS NULL AND version.taxonomy = %(taxonomy)s)
+        AND (activation.id IS NOT NULL OR version.project_id IS NULL AND version.number = 0)
         AND version.id NOT IN (SELECT version_id FROM annotator_damage)
     ORDER BY activation.id DESC NULLS LAST LIMIT 1
 """
 
 
 def active_version(project: Project) -> ModelVersion | None:
-    """The version that serves a project: the last activated one that is not damaged, or else the starter."""
-    return next(iter(ModelVersion.objects.raw(_ACTIVE, {"project": project.pk, "taxonomy": TAXONOMY.version})), None)
+    """The version that serves a project: the last activated one that is not damaged, or else the starter.
+
+    None if that does not fit the project's codebook.
+    """
+    found = next(iter(ModelVersion.objects.raw(_ACTIVE, {"project": project.pk})), None)
+    return found if found and mapping(found.codebook, project.codebook).fits else None
 
 
 def ensure_starter(*, send: bool = True, at_once: bool = False) -> Job | None:
@@ -94,7 +99,8 @@ def draft_version(project: Project | None, folder_name: str = "", **fields: Any)
 
 def add_version(version: ModelVersion) -> ModelVersion:
     manifest = Manifest.read(version.folder)
-    version.recipe, version.taxonomy, version.labels = manifest.recipe.name, manifest.taxonomy, manifest.labels
+    version.recipe, version.labels = manifest.recipe.name, manifest.labels
+    version.stored_codebook = store_codebook(manifest.codebook)
     with locks.project(version.project_id) if version.project_id else locks.server():
         version.number = 0
         if version.project:
@@ -153,7 +159,9 @@ def activate(*, project: Project, version: ModelVersion, user: User | None) -> N
     with locks.project(project.pk):  # which the removal of old versions takes too
         version.refresh_from_db(fields=["removed_at"])
         version.require_files()
-        Manifest.read(version.folder)
+        project.refresh_from_db(fields=["stored_codebook"])
+        if not mapping(Manifest.read(version.folder).codebook, project.codebook).fits:
+            raise Refusal(DOES_NOT_FIT)
         Activation.objects.create(project=project, version=version, user=user)
     who = f" by {user}" if user else ""
     transaction.on_commit(lambda: logger.info("%s was activated in project %s%s.", version, project.pk, who))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple, cast
 
 from annotator.models import Job, Project, User
+from annotator.services.codebooks import relabelling
 from annotator.services.corpus import imports, taking_back
 from annotator.services.findings import project_reading
 from annotator.services.jobs import project_passes
@@ -72,6 +73,7 @@ RETRIES = {  # by the `retry` of a job's kind
     "import": Retry(_import, _why_no_import),
     "training": Retry(_train, _why_no_training),
     "starter": Retry(lambda *_: versions.ensure_starter(at_once=True)),
+    "relabelling": Retry(lambda _, project, user: relabelling.queue(project, user)),
     "reading": Retry(lambda _, project, user: project_reading.start_scan(project=project, user=user)),
     "ranking": Retry(_rank, _why_no_ranking),
     "checking": Retry(lambda _, project, user: likely_mistakes.start_audit(project=project, user=user)),

@@ -8,7 +8,7 @@ from functools import cached_property
 from statistics import mode
 
 from annotator.models import Annotation, Assignment
-from ml.codebooks.taxonomy import TAXONOMY, Question
+from ml.codebooks.codebook import EXITS, Codebook, Question
 from ml.measures import disputes
 from ml.text.documents import Label, Span
 
@@ -19,6 +19,7 @@ LEAVE_OUT, ALL, WIDEST, NARROWEST = "leave-out", "all", "widest", "narrowest"
 class Point:
     """One passage that somebody labelled, with each version's label there or None. It is agreed or a dispute."""
 
+    codebook: Codebook
     versions: Sequence[Assignment]
     rows: Sequence[Annotation | None]
 
@@ -32,8 +33,10 @@ class Point:
 
     @cached_property
     def key(self) -> str:
-        """An id that stays the same for as long as the same people have the same labels here."""
-        said = [(work.pk, tuple(label)) for work, label in zip(self.versions, self.group, strict=True) if label]
+        """An id that stays the same for as long as the same people have the same labels here, merged or not."""
+        said = [
+            (work.pk, (*row.span, row.chosen[0])) for work, row in zip(self.versions, self.rows, strict=True) if row
+        ]
         return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
 
     @cached_property
@@ -42,7 +45,7 @@ class Point:
 
     @property
     def fork(self) -> Question | None:
-        return disputes.fork(*(label.technique for label in self.labels))
+        return disputes.fork(self.codebook, *(label.technique for label in self.labels))
 
     @cached_property
     def span(self) -> Span:
@@ -64,25 +67,29 @@ class Point:
                 if (label := Label(*edges, self.labels[0].technique)) not in self.labels:
                     found[name] = [label]
         usual = mode(label.span for label in self.labels)
-        others = {other: [Label(*usual, other)] for other in (*TAXONOMY.techniques, Annotation.Kind.UNJUDGEABLE.value)}
+        others = {
+            other: [Label(*usual, other)] for other in (*self.codebook.techniques, Annotation.Kind.UNJUDGEABLE.value)
+        }
         return found | others | {LEAVE_OUT: []}
 
 
 class Comparison:
-    def __init__(self, versions: Sequence[Assignment], rows: Iterable[Annotation] | None = None) -> None:
+    def __init__(
+        self, codebook: Codebook, versions: Sequence[Assignment], rows: Iterable[Annotation] | None = None
+    ) -> None:
         """A caller that has the versions' live annotations passes them as `rows`, which saves a query."""
-        self.versions = versions
+        self.codebook, self.versions = codebook, versions
         self.labelled: dict[int, dict[Label, Annotation]] = defaultdict(dict)
         self.exits: list[Annotation] = []
         for row in Annotation.objects.live().filter(assignment__in=versions) if rows is None else rows:
             if row.kind == Annotation.Kind.LABEL:
                 self.labelled[row.assignment_id][row.label] = row
-            elif row.kind in TAXONOMY.exits and not row.is_rejection:
+            elif row.kind in EXITS and not row.is_rejection:
                 self.exits.append(row)
         by_version = [self.labelled[work.pk] for work in versions]
         self.points = [
-            Point(versions, [label and own[label] for own, label in zip(by_version, group, strict=True)])
-            for group in disputes.line_up(*by_version)
+            Point(codebook, versions, [label and own[label] for own, label in zip(by_version, group, strict=True)])
+            for group in disputes.line_up(codebook, *by_version)
         ]
 
     def exit_at(self, point: Point, work: Assignment) -> Annotation | None:

@@ -11,9 +11,13 @@ from django.utils import timezone
 
 from annotator.db import locks
 from annotator.models import Article, Assignment, Invitation, Membership, Project, Role, User
+from annotator.models.codebooks import store_codebook
 from annotator.services import access
 from annotator.services.labelling import article_status
+from annotator.services.learning import fitting
 from annotator.services.team import credentials, queue
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 
 DEFAULT_PROJECT = "My project"
@@ -25,13 +29,16 @@ def default_project() -> Project:
     return Project.objects.filter(is_reference=False).first() or Project.objects.get_or_create(name=DEFAULT_PROJECT)[0]
 
 
-def create_project(*, name: str, admin: User | None = None) -> Project:
+def create_project(*, name: str, admin: User | None = None, codebook: Codebook | None = None) -> Project:
     if not name.strip() or len(name) > 100:
         raise Refusal("A project's name takes 1 to 100 characters.")
     with credentials.changing_rights():
-        project, is_new = Project.objects.get_or_create(name=name)
+        stored = store_codebook(codebook or built_in())
+        project, is_new = Project.objects.get_or_create(name=name, defaults={"stored_codebook": stored})
         if not is_new:
             raise _name_taken(name)
+        if project.codebook != built_in():
+            fitting.note_new_codebook(project)
         if admin:
             project.memberships.create(user=admin, role=Role.ADMIN)
     return project

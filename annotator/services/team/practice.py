@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from annotator.db import locks
 from annotator.models import Annotation, Article, Assignment, Project, Role, User
 from annotator.services.team.comparison import Comparison, Point
-from ml.codebooks.taxonomy import TAXONOMY, Question
+from ml.codebooks.codebook import Question
 from ml.errors import Refusal
 from ml.measures import scoring
 
@@ -119,16 +119,19 @@ class Score:
     @property
     def departures(self) -> list[tuple[Question, int]]:
         """How often each question was the one at which they left the gold's path, the most frequent first."""
-        counts = Counter(fork.id for point in self.points if (fork := point.fork))
-        return [(TAXONOMY.questions[id], count) for id, count in counts.most_common()]
+        return Counter(fork for point in self.points if (fork := point.fork)).most_common()
 
 
 def attempts(work: QuerySet[Assignment]) -> list[Comparison]:
     """The submitted practice among this work, each against its article's gold as that is now."""
     submitted = work.filter(is_practice=True, status=Assignment.Status.SUBMITTED, article__status=Article.Status.GOLD)
-    found = submitted.select_related("user", "article__settled").defer("article__text").order_by("article", "pk")
+    found = (
+        submitted.select_related("user", "article__settled", "article__project")
+        .defer("article__text")
+        .order_by("article", "pk")
+    )
     pairs = [(one, one.article.settled) for one in found if one.article.settled]
     rows = defaultdict(list)
     for row in Annotation.objects.live().filter(assignment__in={one for pair in pairs for one in pair}):
         rows[row.assignment_id].append(row)
-    return [Comparison([own, gold], rows[own.pk] + rows[gold.pk]) for own, gold in pairs]
+    return [Comparison(own.article.project.codebook, [own, gold], rows[own.pk] + rows[gold.pk]) for own, gold in pairs]

@@ -37,7 +37,7 @@ class Review(Comparison):
             in_time = Edit.objects.filter(kind__in=[Edit.Kind.SUBMIT, Edit.Kind.IMPORT], pk__lt=finished.pk)
             versions = versions.filter(Exists(in_time.filter(assignment=OuterRef("pk"))))
         compared = list(versions.select_related("user").order_by("pk"))
-        super().__init__(compared, self._rows({one.pk for one in compared}, withdrawn))
+        super().__init__(article.project.codebook, compared, self._rows({one.pk for one in compared}, withdrawn))
 
     def _work(self) -> list[Assignment]:
         return list(Assignment.objects.filter(article=self.article))

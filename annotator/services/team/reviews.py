@@ -17,7 +17,7 @@ from annotator.services.labelling.changes import Change, Conflict, View, idempot
 from annotator.services.team import queue, rulings
 from annotator.services.team.comparison import Point
 from annotator.services.team.review_state import AT_WORK, Review
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import EXITS
 from ml.errors import Refusal
 from ml.measures import scoring
 from ml.text.documents import Label
@@ -58,7 +58,7 @@ def _unseen(change: Change, review: Review) -> dict[int, Edit]:
     """The edits to the gold, by revision, that other tabs or people made since the sender's page was drawn."""
     if not (view := change.view):
         return {}
-    later = (edit for edit in review.edits if edit.revision > view.revision)
+    later = (edit for edit in review.edits if edit.revision > view.revision and edit.kind != Edit.Kind.MERGE)
     return {edit.revision: edit for edit in later if (edit.user, edit.tab) != (change.user, view.tab)}
 
 
@@ -142,7 +142,7 @@ def _finish(change: Change, review: Review) -> None:
 
 def _uncontested_exits(gold: Assignment, review: Review) -> list[Label]:
     """People's exits where nobody saw a technique. They go into the gold, because the model learns from them."""
-    ruled = gold.annotations.filter(Q(removed_in=None) | Q(kind__in=TAXONOMY.exits))  # or deleted since
+    ruled = gold.annotations.filter(Q(removed_in=None) | Q(kind__in=EXITS))  # or deleted since
     taken = scoring.merge([*(point.span for point in review.points), *(row.span for row in ruled)])
     exits = [Label(*row.span, row.kind) for row in review.exits if not scoring.shared_characters(row.span, taken)]
     return sorted(exits, key=lambda one: one.technique == Annotation.Kind.NONE)  # doubt outweighs "none"

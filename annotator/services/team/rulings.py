@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
 
 from annotator.db.search_index import Read
 from annotator.models import Annotation, Edit
 from annotator.models.reviews import Ruling
 from annotator.services.corpus import provenance
 from annotator.services.labelling.changes import Change
-from annotator.services.labelling.walk import Walk
+from annotator.services.labelling.walk import implied_answers
 from annotator.services.team.comparison import Point
 from annotator.services.team.review_state import Review
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import EXITS
 from ml.text.documents import Label, Span
 
 
@@ -52,12 +51,6 @@ def record(
     )
 
 
-@cache
-def _implied_answers(technique: str) -> list[dict[str, str]]:
-    """The answers for a gold label, all marked as implied, so that agreement counts people's answers only once."""
-    return Walk().answers_to(technique, direct=True)
-
-
 def _add(change: Change, labels: Iterable[Label], read: Read | None) -> dict[Label, Annotation]:
     """Add labels and exits to the gold, and return its rows by label. On one span, a label displaces an exit."""
     spans: defaultdict[Span, dict[str, Annotation]] = defaultdict(dict)  # the rows, by technique or kind
@@ -66,12 +59,16 @@ def _add(change: Change, labels: Iterable[Label], read: Read | None) -> dict[Lab
     replaced = []
     for label in labels:
         present, decision = spans[label.span], label.technique
-        if decision in TAXONOMY.exits:
+        if decision in EXITS:
             if not present:
                 present[decision] = change.row(label.span, decision, author=change.user)
         elif decision not in present:
-            replaced += [present.pop(kind) for kind in list(present) if kind not in TAXONOMY.techniques]
-            fields = {"technique": decision, "answers": _implied_answers(decision), "author": change.user}
+            replaced += [present.pop(kind) for kind in list(present) if not present[kind].technique]
+            fields = {
+                "technique": decision,
+                "answers": implied_answers(change.codebook, decision),
+                "author": change.user,
+            }
             present[decision] = change.row(label.span, Annotation.Kind.LABEL, **fields)
     rows = {Label(*span, decision): row for span, present in spans.items() for decision, row in present.items()}
     change.remove([row for row in replaced if row.pk])

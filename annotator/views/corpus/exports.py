@@ -39,7 +39,7 @@ def export_page(request: Request, pk: int) -> HttpResponse:
         "whose": whose,
         "people": sorted(exports.contributors(visible, export.project), key=str),
         "formats": FORMATS,
-        "configuration": label_studio.configuration(),
+        "configuration": label_studio.configuration(export.project.codebook),
     }
     return render(request, "corpus/exports/page.html", context)
 

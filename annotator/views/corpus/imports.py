@@ -20,7 +20,6 @@ from annotator.services.corpus.uploads import ClosedFile, require_room_for_uploa
 from annotator.services.jobs import jobs
 from annotator.services.team import people
 from annotator.web.request import Request, is_partial
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.errors import Refusal
 from propaganda_app.celery import BACKGROUND
 
@@ -150,7 +149,9 @@ def _outcome(request: Request, job: Job) -> dict[str, object]:
         "may_go_again": bool(job.params) and is_open and not report.taking_back_by,
         "tables": tables,
         "unknown": [*techniques, *earlier],
-        "techniques": sorted(TAXONOMY.techniques.values(), key=lambda technique: technique.name),
+        "techniques": sorted(
+            cast(Project, job.project).codebook.techniques.values(), key=lambda technique: technique.name
+        ),
         "asks_gold": report.taken_back
         and report.labels
         and imports.may_make_gold(job.user, cast(Project, job.project)),

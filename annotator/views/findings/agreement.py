@@ -14,9 +14,8 @@ from annotator.services.corpus.scope import counted_work, on_articles
 from annotator.services.findings import agreement, pull, stored_reports
 from annotator.views.findings.reports import render_report
 from annotator.views.team.team_forms import number
-from annotator.web.paging import PAGE_SIZE, first_ids, page_of, pk_field, query
+from annotator.web.paging import PAGE_SIZE, first_ids, page_of, pk_field, query, require_among
 from annotator.web.request import Request
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.measures.agreement import SPANS, TECHNIQUES
 from ml.measures.pull import ARMS, ENOUGH_TRIALS, WITHHELD
 from ml.text.documents import Span
@@ -26,8 +25,8 @@ RELIABLE = 0.8  # Krippendorff's bar for alpha
 VERSIONS_SHOWN = 12  # of one passage; the review page has all
 
 
-def _by_question(figures: dict[str, Any]) -> list[dict[str, Any]]:
-    rows = [{"question": question, **figures["questions"][id]} for id, question in TAXONOMY.questions.items()]
+def _by_question(project: Project, figures: dict[str, Any]) -> list[dict[str, Any]]:
+    rows = [{"question": question, **figures["questions"][id]} for id, question in project.codebook.questions.items()]
     return [row | {"alike": row["count"] and row["unanimous"] / row["count"]} for row in rows]
 
 
@@ -46,8 +45,8 @@ def agreement_page(request: Request, pk: int) -> HttpResponse:
     asked = number(request.GET.get("page")) or 1
 
     def shape(figures: dict[str, Any]) -> dict[str, Any]:
-        questions = _by_question(figures["overall"])
-        pairs = [pair | {"questions": _by_question(pair)} for pair in figures["pairs"]]
+        questions = _by_question(project, figures["overall"])
+        pairs = [pair | {"questions": _by_question(project, pair)} for pair in figures["pairs"]]
         return {
             "questions": questions,
             "weakest": _weakest(questions),
@@ -61,7 +60,7 @@ def agreement_page(request: Request, pk: int) -> HttpResponse:
 
 
 class PassagesForm(forms.Form):
-    on = forms.ChoiceField(choices=[(on, on) for on in (SPANS, TECHNIQUES, *TAXONOMY.questions)], required=False)
+    on = forms.CharField(required=False)
     a, b, after, skip = pk_field(), pk_field(), pk_field(), pk_field()
     all = forms.BooleanField(required=False)
 
@@ -69,6 +68,7 @@ class PassagesForm(forms.Form):
 def passages(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk, Role.REVIEWER)
     asked = query(PassagesForm(request.GET))
+    require_among(asked["on"], (SPANS, TECHNIQUES), project.codebook.questions)
     subject, people = asked["on"] or SPANS, [asked["a"], asked["b"]] if asked["a"] and asked["b"] else []
     found, following = agreement.passages(
         request.user,
@@ -90,7 +90,7 @@ def passages(request: Request, pk: int) -> HttpResponse:
             {
                 "work": works.get((article.pk, person)),
                 "label": label,
-                "answer": TAXONOMY.answers[value] if subject in TAXONOMY.questions else None,
+                "answer": project.codebook.answers[value] if subject in project.codebook.questions else None,
                 "quote": Excerpt.of(article.text, label.span).quote if label and label.span != whole else "",
             }
             for person, label, value in _most_telling(passage.versions)
@@ -106,7 +106,7 @@ def passages(request: Request, pk: int) -> HttpResponse:
     context = {
         "project": project,
         "subject": subject,
-        "question": TAXONOMY.questions.get(subject),
+        "question": project.codebook.questions.get(subject),
         "names": _names(request, project, people),
         "asked": asked,
         "rows": [row(passage) for passage in found],

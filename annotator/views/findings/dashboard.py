@@ -16,7 +16,6 @@ from annotator.services.learning import versions
 from annotator.views.findings.reports import render_report
 from annotator.web.charts import Point, confusion_matrix, date_ticks, line_chart
 from annotator.web.request import Request
-from ml.codebooks.taxonomy import TAXONOMY
 
 VERSIONS_SHOWN = 12
 
@@ -26,8 +25,8 @@ def overview(request: Request, pk: int) -> HttpResponse:
 
     def shape(figures: dict[str, Any]) -> dict[str, Any]:
         counts = project.articles.by_status()
-        techniques = [(technique, figures["techniques"].get(technique, 0)) for technique in TAXONOMY.techniques]
-        acceptance = [_acceptance(row) for row in figures["acceptance"]]
+        techniques = [(technique, figures["techniques"].get(technique, 0)) for technique in project.codebook.techniques]
+        acceptance = [_acceptance(project, row) for row in figures["acceptance"]]
         decided = sum(row["decided"] for row in acceptance)
         return {
             "articles": sum(counts.values()),
@@ -41,8 +40,8 @@ def overview(request: Request, pk: int) -> HttpResponse:
             "break_minutes": BREAK.seconds // 60,
             "acceptance": acceptance[-VERSIONS_SHOWN:],
             "accepted": decided and sum(row["outcomes"][0] for row in figures["acceptance"]) / decided,
-            "questions": TAXONOMY.questions.values(),
-            "matrix": confusion_matrix(figures["confusion"]),
+            "questions": project.codebook.questions.values(),
+            "matrix": confusion_matrix(project.codebook, figures["confusion"]),
             **_accuracy(project),
         }
 
@@ -63,9 +62,9 @@ def _durations() -> list[str]:
     return [f"Under {SECONDS_BOUNDS[0]} s", *between, f"Over {SECONDS_BOUNDS[-1]} s"]
 
 
-def _acceptance(row: dict[str, Any]) -> dict[str, Any]:
+def _acceptance(project: Project, row: dict[str, Any]) -> dict[str, Any]:
     decided = sum(row["outcomes"])
-    questions = (row["questions"][question] for question in TAXONOMY.questions)
+    questions = (row["questions"][question] for question in project.codebook.questions)
     return {
         "version": row["version"],
         "decided": decided,

@@ -18,9 +18,8 @@ from annotator.services.jobs import project_passes
 from annotator.services.learning import versions
 from annotator.views.findings.reports import render_report
 from annotator.web.charts import Point, date_ticks, line_chart, round_up
-from annotator.web.paging import query
+from annotator.web.paging import query, require_among
 from annotator.web.request import Request
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.proposals import USUAL_CONFIDENCE
 
 GROUPS_ON_A_PAGE = 30
@@ -29,13 +28,14 @@ GROUPS_ON_A_PAGE = 30
 class FindingsForm(forms.Form):
     by = forms.CharField(required=False, strip=False)
     period = forms.ChoiceField(choices=[(period, period) for period in findings.PERIODS], required=False)
-    technique = forms.ChoiceField(choices=[(id, id) for id in TAXONOMY.techniques], required=False)
+    technique = forms.CharField(required=False)
 
 
 def _count(
     request: Request, project: Project
 ) -> tuple[dict[str, Any], ModelVersion | None, stored_reports.ReportFigures]:
     asked = query(FindingsForm(request.GET))
+    require_among(asked["technique"], project.codebook.known)
     asked |= {"by": asked["by"] or findings.OUTLET, "period": asked["period"] or "month"}
     version = project_reading.scanning_version(project)
     counted = stored_reports.get(
@@ -60,13 +60,13 @@ def findings_page(request: Request, pk: int) -> HttpResponse:
             "asked": asked,
             "fields": dict.fromkeys([findings.OUTLET, DATE, *figures["fields"], asked["by"]]),
             "periods": findings.PERIODS,
-            "techniques": TAXONOMY.techniques.values(),
+            "techniques": project.codebook.techniques.values(),
             "page": page,
             "rows": [(row["name"], [row[side] for side in sides]) for row in rows],
             "sides": [names[side] for side in sides],
             "top": round_up(max(((rate["interval"] or [rate["value"]])[-1] for rate in rates), default=0)),
             "timeline": _timeline(figures["groups"], names) if asked["by"] == DATE else None,
-            "profiles": [(names[side], _profile(rows, side)) for side in sides],
+            "profiles": [(names[side], _profile(project, rows, side)) for side in sides],
             "version": version,
             "active": active,
             "no_scan": project_reading.why_no_scan(active),
@@ -88,10 +88,10 @@ def _timeline(groups: list[dict[str, Any]], names: dict[str, str]) -> dict[str, 
     return line_chart(series, date_ticks(dated, lambda day: dated[day]["name"])) if len(dated) > 1 else None
 
 
-def _profile(rows: list[dict[str, Any]], side: str) -> list[tuple[str, list[tuple[float, float]]]]:
+def _profile(project: Project, rows: list[dict[str, Any]], side: str) -> list[tuple[str, list[tuple[float, float]]]]:
     """Each group's rate of each technique, with its share of the table's highest."""
     rates = [
-        (row["name"], [PER_WORDS * read["techniques"].get(id, 0) / read["words"] for id in TAXONOMY.techniques])
+        (row["name"], [PER_WORDS * read["techniques"].get(id, 0) / read["words"] for id in project.codebook.techniques])
         for row in rows
         if (read := row[side])
     ]
@@ -105,6 +105,6 @@ def findings_csv(request: Request, pk: int) -> HttpResponseBase:
     if counted.figures is None:
         messages.info(request, "The findings are being counted. Download them when they appear.")
         return redirect(reverse("findings", args=[pk], query=asked))
-    rows = findings.table(counted.figures["groups"], asked["by"], str(version))
+    rows = findings.table(project.codebook, counted.figures["groups"], asked["by"], str(version))
     headers = {"Content-Disposition": 'attachment; filename="findings.csv"'}
     return StreamingHttpResponse(csv_chunks(rows), content_type="text/csv; charset=utf-8", headers=headers)

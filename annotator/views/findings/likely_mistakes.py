@@ -31,7 +31,9 @@ def mistakes(request: Request, pk: int) -> HttpResponse:
             row.assignment, work.article = work, article
     context = listed | {
         "project": project,
-        "rows": [(row, excerpt, fork(row.technique, row.suggested)) for row, excerpt in listed["rows"]],
+        "rows": [
+            (row, excerpt, fork(project.codebook, row.technique, row.suggested)) for row, excerpt in listed["rows"]
+        ],
         "shows_dismissed": shows_dismissed,
         "waiting": len(waiting),
         "dismissed": len(dismissed),

@@ -18,19 +18,14 @@ from annotator.services.team import reviews, work_order
 from annotator.templatetags.editing import outbox_of
 from annotator.views.labelling.choosing_work import choose_work
 from annotator.views.labelling.editor_forms import EditForm, read_state
+from annotator.views.labelling.page_codebook import looks, seen_by_page
 from annotator.views.labelling.screen import EditorScreen
 from annotator.web import holding, turns
 from annotator.web.request import Request
 from annotator.web.turns import UNCHANGED
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.errors import Refusal
 from ml.proposals import THRESHOLD, USUAL_CONFIDENCE
 from ml.text.documents import Span
-
-LOOKS = {
-    id: {"tag": technique.tag, "name": technique.name, "hue": TAXONOMY.hue(id)}
-    for id, technique in TAXONOMY.techniques.items()
-} | {id: {"tag": exit.name, "name": exit.name} for id, exit in TAXONOMY.exits.items()}
 
 
 @never_cache
@@ -45,8 +40,7 @@ def editor(request: Request, pk: int) -> HttpResponse:
     context = screen.context() | {
         "project": article.project,
         "state": screen.state(),
-        "looks": LOOKS,
-        "taxonomy": TAXONOMY,
+        "looks": looks(screen.codebook, {row.technique for row in screen.log.rows}),
         "confidence": {"least": round(100 * THRESHOLD), "usual": round(100 * USUAL_CONFIDENCE)},
         "longest_comment": editing.LONGEST_COMMENT,
         "whose": "mine" if assignment.user_id == request.user.pk else assignment.pk,
@@ -94,7 +88,12 @@ def edit(request: Request, pk: int) -> HttpResponse:
         return JsonResponse({"notice": form.errors.as_text()}, status=400)
     data, notice, status = form.cleaned_data, "", 200
     span = Span(data["start"], data["end"])
-    change = Change(assignment, request.user, data["request_id"], form.view())
+    change = Change(
+        assignment,
+        request.user,
+        data["request_id"],
+        form.view(seen_by_page(assignment.article.project, data["codebook"])),
+    )
     change.adviser.is_put_off = turns.is_backed_up()
     try:
         changed = _apply(change, data, span)
@@ -103,7 +102,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
         notice, status = str(refusal), 409 if isinstance(refusal, Conflict) else 422
         span = refusal.span if isinstance(refusal, editing.Undecided) else span
         change = Change(access.get_assignment(request.user, pk), request.user)  # what it began has been rolled back
-    asked = span._asdict() | {"offer": data["offer"]}
+    asked = span._asdict() | {name: data[name] for name in ("offer", "codebook")}
     update = EditorScreen(request, change.assignment, asked, change.adviser).update(whole=True) | {"notice": notice}
     if data["action"] == "submit" and not notice:
         update["redirect"] = reverse("submitted", args=[assignment.pk])

@@ -7,16 +7,19 @@ from django import forms
 from django.http import QueryDict
 
 from annotator.services.labelling.changes import SpanContent, View, tidy_comment
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import Codebook
 from ml.text.documents import Span
 
 MAX_NUMBER = 2**31 - 1
 
 
-def _choices(*groups: Any) -> Callable[[], list[tuple[str, str]]]:
-    """A field's choices as a function, since each form would make a deep copy of a list."""
-    choices = [(id, id) for group in groups for id in group]
-    return lambda: choices
+class Ids(forms.Field):
+    """Several ids of a codebook. Which ones there are depends on the project, so those who use them check."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[str]:
+        return list(value or ())
 
 
 class PanelForm(forms.Form):
@@ -24,9 +27,10 @@ class PanelForm(forms.Form):
 
     start = forms.IntegerField(required=False, min_value=0, max_value=MAX_NUMBER)
     end = forms.IntegerField(required=False, min_value=0, max_value=MAX_NUMBER)
-    given = forms.MultipleChoiceField(required=False, choices=_choices(TAXONOMY.answers))
-    held = forms.ChoiceField(required=False, choices=_choices(TAXONOMY.questions))
-    replaces = forms.ChoiceField(required=False, choices=_choices(TAXONOMY.techniques))
+    given = Ids(required=False)
+    held = forms.CharField(required=False, max_length=64)
+    replaces = forms.CharField(required=False, max_length=64)
+    codebook = forms.CharField(required=False, max_length=16)  # the hash of the one that the page's panel is of
     walking = forms.BooleanField(required=False)  # on a span that has been decided before
     stepwise = forms.BooleanField(required=False)
     offer = forms.CharField(required=False, max_length=16)  # the stamp of the proposals that the page has
@@ -60,20 +64,21 @@ def _spans(*, single: bool = False) -> ListField:
 
 
 ON_A_SPAN = ("mark", "label", "delete", "move", "comment", "flag", "repeat")
+ACTIONS = [(action, action) for action in (*ON_A_SPAN, "accept", "undo", "redo", "submit", "reopen")]
 
 
 class EditForm(PanelForm):
-    action = forms.ChoiceField(choices=_choices(ON_A_SPAN, ["accept", "undo", "redo", "submit", "reopen"]))
+    action = forms.ChoiceField(choices=lambda: ACTIONS)
     request_id = forms.UUIDField()
     tab = forms.CharField(required=False, max_length=32)
     revision = forms.IntegerField(required=False, min_value=0, max_value=MAX_NUMBER)  # the last that the tab was sent
     # What the page showed on the span. The flag is absent from a change that has no span.
-    saw = forms.MultipleChoiceField(required=False, choices=_choices(TAXONOMY.techniques, TAXONOMY.exits))
+    saw = Ids(required=False)
     saw_comment = forms.Field(required=False)
     saw_unsure = forms.NullBooleanField()
     step = forms.UUIDField(required=False)  # the request that an undo or a redo is about
     quote = forms.CharField(required=False, strip=False)
-    decision = forms.ChoiceField(required=False, choices=_choices(TAXONOMY.techniques, TAXONOMY.exits))
+    decision = forms.CharField(required=False, max_length=64)
     direct = forms.BooleanField(required=False)
     suggestion = forms.IntegerField(required=False, min_value=0)
     early = forms.BooleanField(required=False)  # the panel was still waiting for the model
@@ -98,7 +103,8 @@ class EditForm(PanelForm):
             raise forms.ValidationError(f"The request lacks {', '.join(missing)}.")
         return data
 
-    def view(self) -> View | None:
+    def view(self, codebook: Codebook) -> View | None:
         data = self.cleaned_data
         content = SpanContent(frozenset(data["saw"]), tidy_comment(data["saw_comment"] or ""), data["saw_unsure"])
-        return View(data["tab"], data["revision"], None if content.unsure is None else content) if data["tab"] else None
+        seen = None if content.unsure is None else content
+        return View(data["tab"], data["revision"], seen, codebook) if data["tab"] else None

@@ -13,7 +13,6 @@ from annotator.templatetags.editing import outline
 from annotator.views.labelling.editor_forms import read_state, span_in
 from annotator.web import holding
 from annotator.web.request import Request
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.text.languages import ENGLISH
 from ml.text.passages import Excerpt
 from propaganda_app.celery import SUGGEST
@@ -24,8 +23,9 @@ def precedents_for(request: Request, pk: int) -> HttpResponse:
     """The precedents of a span, under each answer of the question that the request names in `held`."""
     work, state = access.get_assignment(request.user, pk), read_state(request.GET)
     article, span = work.article, span_in(state)
-    is_asked = state.get("held") and span.start < span.end <= article.length
-    if not (is_asked and precedents.are_possible(work) and suggestions.has_worker(SUGGEST)):
+    question = article.project.codebook.questions.get(state.get("held", ""))
+    is_asked = span.start < span.end <= article.length
+    if not (question and is_asked and precedents.are_possible(work) and suggestions.has_worker(SUGGEST)):
         return JsonResponse({"html": "", "isComing": False})
     search = precedents.search(article, span)
     if "poll" in request.GET and not search.job.is_finished:
@@ -34,7 +34,7 @@ def precedents_for(request: Request, pk: int) -> HttpResponse:
     if not (nearest := search.nearest()):
         return JsonResponse({"html": "", "isComing": search.is_coming})
     hidden = access.still_to_label(request.user, article.project)
-    sides = precedents.by_answer(article.project, nearest, TAXONOMY.questions[state["held"]], hidden)
+    sides = precedents.by_answer(article.project, nearest, question, hidden)
     found = [
         (
             answer,
@@ -47,12 +47,13 @@ def precedents_for(request: Request, pk: int) -> HttpResponse:
     ]
     context: dict[str, Any] = {"sides": found if any(rows for _, rows in found) else []}
     context["is_partial"] = search.is_coming
+    context["codebook"] = article.project.codebook
     html = render_to_string("labelling/editor/precedents.html", context).strip()
     return JsonResponse({"html": html, "isComing": search.is_coming})
 
 
 def guideline(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk)
-    paths = [(technique, TAXONOMY.path(id)) for id, technique in TAXONOMY.techniques.items()]
-    context = {"project": project, "taxonomy": TAXONOMY, "outline": outline(), "paths": paths}
+    paths = [(technique, project.codebook.path(id)) for id, technique in project.codebook.techniques.items()]
+    context = {"project": project, "codebook": project.codebook, "outline": outline(project.codebook), "paths": paths}
     return render(request, "labelling/guideline/page.html", context)

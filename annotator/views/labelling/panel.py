@@ -11,7 +11,7 @@ from django.utils.functional import cached_property
 from annotator.models import Annotation, Suggestion
 from annotator.services.labelling.suggestions import Waiting
 from annotator.services.labelling.walk import SURE, Walk
-from ml.codebooks.taxonomy import TAXONOMY, Answer, Question
+from ml.codebooks.codebook import EXITS, Answer, Codebook, Question
 from ml.text.documents import Span
 
 BEST = 3
@@ -30,7 +30,7 @@ def query(**fields: Any) -> str:
 @dataclass(frozen=True)
 class Option:
     answer: Answer
-    number: int
+    key: str  # its number. Past nine, the key of the technique that it leads to, if that has one
     probability: float | None
     on_path: bool
     given: bool
@@ -48,15 +48,20 @@ class Step:
 
 class Panel:
     def __init__(
-        self, span: Span, rows: Sequence[Annotation], advice: Suggestion | Waiting | None, state: Mapping[str, Any]
+        self,
+        codebook: Codebook,
+        span: Span,
+        rows: Sequence[Annotation],
+        advice: Suggestion | Waiting | None,
+        state: Mapping[str, Any],
     ) -> None:
         """`rows` are the span's annotations, of which a proposal has none. `state` is from a PanelForm."""
-        self.span = span
+        self.codebook, self.span = codebook, span
         self.is_proposal = not rows
         self.suggestion = suggestion = advice if isinstance(advice, Suggestion) else None
         self.is_early = isinstance(advice, Waiting) and not advice.is_final
         self.labels = [row.technique for row in rows if row.technique]
-        self.exit = TAXONOMY.exits.get(rows[0].kind) if rows else None
+        self.exit = EXITS.get(rows[0].kind) if rows else None
         self.is_decided = any(row.kind != Annotation.Kind.OPEN for row in rows)
         self.is_walking = not self.is_decided or bool(state.get("walking"))
         if self.is_walking:
@@ -66,9 +71,9 @@ class Panel:
 
         # Someone who began without a suggestion may be typing ahead, so one that arrives skips nothing.
         self.stepwise = bool(state.get("stepwise"))
-        given = [node for node in state.get("given", ()) if node in TAXONOMY.questions] if self.is_walking else []
+        given = [node for node in state.get("given", ()) if node in self.codebook.questions] if self.is_walking else []
         held = given[-1] if given and self.stepwise else state.get("held", "")
-        self.walk = Walk.of(given, suggestion.techniques if suggestion else None, held)
+        self.walk = Walk.of(codebook, given, suggestion.under(codebook) if suggestion else None, held)
 
     def _get(self, walk: Walk, *, stepwise: bool = False) -> str:
         return query(
@@ -108,23 +113,25 @@ class Panel:
 
     @cached_property
     def steps(self) -> list[Step]:
-        path = self.walk.path if self.is_walking else TAXONOMY.path(self.labels[0]) if self.labels else []
+        path = self.walk.path if self.is_walking else self.codebook.path(self.labels[0]) if self.labels else []
         questions = [answer.question for answer in path]
         if self.is_walking and self.walk.focus not in questions:
             questions.append(self.walk.focus)
-        return [self._step(TAXONOMY.questions[id], path) for id in questions]
+        return [self._step(self.codebook.questions[id], path) for id in questions]
 
     def _step(self, question: Question, path: list[Answer]) -> Step:
         options = []
         for number, answer in enumerate(question.answers, 1):
-            onward, ends = self.walk.answering(answer.to), answer.to in TAXONOMY.techniques
+            onward, ends = self.walk.answering(answer.to), answer.to in self.codebook.techniques
             option = Option(
                 answer=answer,
-                number=number,
+                key=str(number) if number < 10 else self.codebook.technique(answer.to).key,
                 probability=self.walk.probabilities.get(answer.to),
                 on_path=answer in path,
                 given=answer.to in self.walk.given,
-                get="" if ends else self._get(Walk(onward.given), stepwise=self.stepwise or not self.suggestion),
+                get=""
+                if ends
+                else self._get(Walk(self.codebook, onward.given), stepwise=self.stepwise or not self.suggestion),
                 post=self._post(answer.to, onward) if ends else "",
             )
             options.append(option)
@@ -143,11 +150,11 @@ class Panel:
 
     @property
     def exits(self) -> list[tuple[object, str]]:
-        return [(exit, self._post(id, self.walk)) for id, exit in TAXONOMY.exits.items()]
+        return [(exit, self._post(id, self.walk)) for id, exit in EXITS.items()]
 
     @property
     def reject(self) -> str:
-        return self._post(Annotation.Kind.NONE, Walk())
+        return self._post(Annotation.Kind.NONE, Walk(self.codebook))
 
     @property
     def direct(self) -> str:

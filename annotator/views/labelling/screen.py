@@ -14,6 +14,7 @@ from annotator.services.labelling import editing, proposals, suggestions
 from annotator.services.labelling.suggestions import Adviser, Waiting
 from annotator.services.labelling.withholding import Withholding
 from annotator.views.labelling.editor_forms import span_in
+from annotator.views.labelling.page_codebook import catch_up, seen_by_page
 from annotator.views.labelling.panel import Panel
 from annotator.views.labelling.work_state import work_state
 from annotator.web.request import Request
@@ -33,6 +34,8 @@ class EditorScreen:
     ) -> None:
         """`asked` is from a PanelForm. A save passes its `adviser`, which has read the work already."""
         self.request, self.work, self.article = request, work, work.article
+        self.codebook = self.article.project.codebook
+        self.seen = seen_by_page(self.article.project, asked.get("codebook", ""))
         self.asked, self.span = asked, span_in(asked)
         self.may_edit = access.may_edit(request.user, work)
         self.editable = self.may_edit and not work.is_submitted
@@ -46,7 +49,7 @@ class EditorScreen:
     @cached_property
     def new_offer(self) -> dict[str, Any] | None:
         """The model's proposals, or None if the stamp in the request shows that the page has them."""
-        final = _stamp(self.version and self.version.pk, self.rules.comes_first, self.rules.share)
+        final = _stamp(self.version and self.version.pk, self.rules.comes_first, self.rules.share, self.codebook.hash)
         if self.asked.get("offer") == final:
             return None
         offer = proposals.all_proposed(self.rules)
@@ -74,7 +77,14 @@ class EditorScreen:
     def stamp(self) -> str:
         """A hash of what the panel depends on, so that a poll can tell whether the panel has changed."""
         advice = self.advice.pk if isinstance(self.advice, Suggestion) else self.advice
-        return _stamp(self.work.revision, self.may_edit, self.editable, self.version and self.version.pk, advice)
+        return _stamp(
+            self.work.revision,
+            self.may_edit,
+            self.editable,
+            self.version and self.version.pk,
+            advice,
+            self.codebook.hash,
+        )
 
     def state(self) -> dict[str, Any]:
         state = work_state(self.log) | {"editable": self.editable}
@@ -83,7 +93,7 @@ class EditorScreen:
     def context(self) -> dict[str, Any]:
         """The template context of the panel and of the action buttons."""
         span, rows, proposal = self.span, self.rows, self.proposal
-        names = "article", "work", "may_edit", "editable", "version", "stamp"
+        names = "article", "work", "may_edit", "editable", "version", "stamp", "codebook"
         context = {name: getattr(self, name) for name in names}
         context["waiting"] = self.advice if isinstance(self.advice, Waiting) else None
         if not rows and not proposal:
@@ -91,8 +101,9 @@ class EditorScreen:
 
         undecided = [other for other, rows in self.spans.items() if rows[0].kind == Annotation.Kind.OPEN]
         return context | {
-            "panel": Panel(span, rows, self.advice, self.asked if self.editable else {}),
+            "panel": Panel(self.codebook, span, rows, self.advice, self.asked if self.editable else {}),
             "proposal": proposal,
+            "unsuggested": [self.codebook.techniques[id].name for id in self.rules.mapping.unreached],
             "note": rows[0] if rows else None,
             "quote": self.article.text[span.start : span.end],
             "next_undecided": min(undecided, key=lambda other: other.start < span.start, default=None),
@@ -120,4 +131,4 @@ class EditorScreen:
             update["state"] = self.state()
             if not self.editable:
                 update["actions"] = render_to_string("labelling/editor/actions.html", context, self.request)
-        return update
+        return update | catch_up(self.seen, self.codebook)

@@ -14,7 +14,6 @@ from annotator.services.labelling import suggestions
 from annotator.services.learning import damaged_models, training, versions
 from annotator.web.charts import confusion_matrix, loss_curve
 from annotator.web.request import Request, is_partial
-from ml.codebooks.taxonomy import TAXONOMY
 from ml.errors import Refusal
 from propaganda_app.celery import BACKGROUND
 
@@ -58,11 +57,11 @@ def version_detail(request: Request, pk: int, version: int) -> HttpResponse:
     context = {
         "project": project,
         "version": found,
-        "by_technique": [(id, scored[id]) for id in TAXONOMY.techniques if id in scored],  # jsonb keeps no order
+        "by_technique": [(id, scored[id]) for id in found.codebook.techniques if id in scored],  # jsonb keeps no order
         "active": versions.active_version(project),
         "no_finder": versions.why_no_finder(found),
         "curve": loss_curve(found.job.losses) if found.job else None,
-        "matrix": confusion_matrix((found.scores or {}).get("confusion", ())),
+        "matrix": confusion_matrix(found.codebook, (found.scores or {}).get("confusion", ())),
     }
     return render(request, "learning/version.html", context)
 

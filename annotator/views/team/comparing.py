@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from annotator.models import Annotation, Assignment, Origin
 from annotator.services.team.comparison import Comparison, Point
 from annotator.templatetags.display import hue
-from ml.codebooks.taxonomy import TAXONOMY, Answer
+from ml.codebooks.codebook import EXITS, Answer, Codebook
 from ml.text.documents import Label, Span
 
 CONTEXT = 36  # characters on each side of a quote
@@ -28,7 +28,7 @@ class Opinion:
 
     @property
     def exit(self) -> str:
-        return TAXONOMY.exits[self.row.kind].name if self.row and self.row.kind in TAXONOMY.exits else ""
+        return EXITS[self.row.kind].name if self.row and self.row.kind in EXITS else ""
 
     @property
     def origin(self) -> str:
@@ -71,7 +71,7 @@ def sides(comparison: Comparison, point: Point, text: str) -> list[Side]:
     question = point.fork
     for number, (work, row) in enumerate(zip(point.versions, point.rows, strict=True), 1):
         label = row.label if row else None
-        path = TAXONOMY.path(label.technique) if label and question else []
+        path = point.codebook.path(label.technique) if label and question else []
         answer = next((answer for answer in path if question and answer.question == question.id), None)
         quote = label and quoted(text, label.span, point.span)
         side = found.setdefault(label, Side(point.choice_of(label), label, [], quote))
@@ -102,13 +102,13 @@ def neighbours(points: Sequence[Point], point: Point | None) -> dict[str, Point 
     return {"previous": points[index - 1], "following": points[(index + 1) % len(points)]}
 
 
-def mark(label: Label, who: str, *, point: str = "", state: str = "") -> dict[str, Any]:
+def mark(codebook: Codebook, label: Label, who: str, *, point: str = "", state: str = "") -> dict[str, Any]:
     """A label as data, for the page to draw under the text."""
-    tag = TAXONOMY.techniques[label.technique].tag
+    tag = codebook.technique(label.technique).tag
     return label.span._asdict() | {
         "who": who,
         "tag": tag,
-        "style": hue(label.technique),
+        "style": hue(label.technique, codebook),
         "point": point,
         "state": state,
     }

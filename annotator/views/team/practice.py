@@ -91,9 +91,11 @@ def _verdict(point: Point) -> str:
 def _marks(point: Point, name: str) -> list[dict[str, Any]]:
     own, gold = point.group
     if own and own == gold:
-        return [comparing.mark(own, "Both", point=point.key, state="gold")]
+        return [comparing.mark(point.codebook, own, "Both", point=point.key, state="gold")]
     sides = (own, name, ""), (gold, "Gold", "gold")
-    return [comparing.mark(label, who, point=point.key, state=state) for label, who, state in sides if label]
+    return [
+        comparing.mark(point.codebook, label, who, point=point.key, state=state) for label, who, state in sides if label
+    ]
 
 
 @never_cache

@@ -22,7 +22,7 @@ from annotator.views.team import comparing
 from annotator.views.team.team_forms import SendBackForm, number, show_errors
 from annotator.web.paging import pk_field
 from annotator.web.request import Request, is_partial
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.codebook import EXITS
 from ml.errors import Refusal
 from ml.measures.disputes import Kind
 
@@ -32,8 +32,8 @@ FURTHER_CHOICES = (
     (comparison.ALL, "+", "Keep every technique"),
     (comparison.WIDEST, ">", "All that anyone marked"),
     (comparison.NARROWEST, "<", "Only what all marked"),
-    (comparison.LEAVE_OUT, TAXONOMY.exits["none"].key, "Leave it out"),
-    ("unjudgeable", TAXONOMY.exits["unjudgeable"].key, TAXONOMY.exits["unjudgeable"].name),
+    (comparison.LEAVE_OUT, EXITS["none"].key, "Leave it out"),
+    ("unjudgeable", EXITS["unjudgeable"].key, EXITS["unjudgeable"].name),
 )
 
 
@@ -168,10 +168,12 @@ def _marks(state: Review) -> list[dict[str, Any]]:
         for label in dict.fromkeys(point.labels):
             who = "+".join(str(number) for number, said in enumerate(point.group, 1) if said == label)
             standing = "gold" if label in gold else "dropped" if is_final or point.key in state.rulings else ""
-            marks.append(comparing.mark(label, who, point=point.key, state=standing))
-    ruled = {one: p.key for p in state.points if (r := state.rulings.get(p.key)) for one in p.choices[r.choice]}
+            marks.append(comparing.mark(state.codebook, label, who, point=point.key, state=standing))
+    ruled = {one: p.key for p in state.points if (r := state.rulings.get(p.key)) for one in p.choices.get(r.choice, ())}
     own = gold.difference(*(point.labels for point in state.points))
-    return marks + [comparing.mark(label, "Gold", point=ruled.get(label, ""), state="gold") for label in sorted(own)]
+    return marks + [
+        comparing.mark(state.codebook, label, "Gold", point=ruled.get(label, ""), state="gold") for label in sorted(own)
+    ]
 
 
 def _page(request: Request, state: Review, point: Point | None, notice: str = "") -> HttpResponse:
@@ -216,6 +218,6 @@ def _page(request: Request, state: Review, point: Point | None, notice: str = ""
             "ruling": ruling,
             "ruled_by": ruling and state.maker(ruling),
             "further": [choice for choice in FURTHER_CHOICES if choice[0] in point.choices],
-            "techniques": TAXONOMY.techniques.values(),
+            "techniques": state.codebook.techniques.values(),
         }
     return render(request, "team/review.html", context, status=409 if notice else 200)

@@ -1,5 +1,6 @@
 // The review page and a practice result. The server renders every state, with the keys on its buttons.
 
+import { findTechnique } from "../technique-finder.js";
 import { ArticleText } from "../editor/text.js";
 import { Lanes } from "./lanes.js";
 
@@ -67,12 +68,17 @@ async function enqueue(findButton) {
   }
 }
 
+function chooseByName() {
+  findTechnique([...document.querySelectorAll("[data-technique]")], (id) => enqueue(() => find(`[data-technique="${CSS.escape(id)}"]:enabled`)));
+}
+
 // The second click of a double one would act unseen, on whatever the first has brought under the pointer.
 // Only the buttons that stay in their place, to be pressed again and again, take it.
 document.addEventListener("click", (event) => {
   const { target, detail } = event;
   if (detail > 1 && target.closest("#compare") && !target.closest("[data-step], footer [data-show], label")) return event.preventDefault();
   const button = target.closest("[data-show], [data-act]");
+  if (target.closest("[data-finds]")) chooseByName();
   if (button) enqueue(() => (button.isConnected || button.dataset.show ? button : null));
 });
 
@@ -86,7 +92,8 @@ document.addEventListener("keydown", (event) => {
   const isAhead = waiting.length > 0 && /^(.|Enter|Mod\+[zy]|Mod\+Enter)$/.test(key);
   if (!findButton() && !isAhead) return;
   event.preventDefault();
-  if (!event.repeat || (!waiting.length && findButton().dataset.show)) enqueue(findButton);
+  if (key === "/") chooseByName();
+  else if (!event.repeat || (!waiting.length && findButton().dataset.show)) enqueue(findButton);
 });
 
 let width;

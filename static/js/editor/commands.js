@@ -1,5 +1,6 @@
 // What a person can do that the panel has no ready request for. Each runs in its turn in the queue.
 
+import { findTechnique } from "../technique-finder.js";
 import { act, get, isBusy, post, redraw } from "./flow.js";
 import { say } from "./notices.js";
 import { $, $$, announce, inTextOrder, keyOf, queryOf, same, selected, spanIn, text } from "./page.js";
@@ -146,6 +147,11 @@ export const COMMANDS = {
     if (!work.stored.offer.isScanned && (button || hasPropaganda())) return post("action=submit");
     return confirmSubmission(hasPropaganda() ? "Have you read the whole article?" : "Submit it as free of propaganda?");
   },
+
+  findTechnique: () => findTechnique($$("#keys [data-technique]"), (id) => act(() => {
+    const leadsThere = `[data-technique="${CSS.escape(id)}"]`;
+    return press($(`#panel .focus ${leadsThere}`) ?? $(`#panel .direct ${leadsThere}`));
+  })),
 
   showKeys: () => $("#keys").showModal(),
 

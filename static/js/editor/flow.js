@@ -1,6 +1,7 @@
 // Actions, one after another, so that keys typed ahead meet the panel that they were meant for.
 // A change goes into the outbox and is drawn at once. While the server is away, the page makes its own panel.
 
+import { adopt, shownCodebook } from "./codebook.js";
 import { say, showRefused, showSaved, showTrouble } from "./notices.js";
 import { offlinePanel } from "./offline-panel.js";
 import { discard, Outbox } from "./outbox.js";
@@ -60,7 +61,8 @@ const outbox = new Outbox(settings.editUrl, {
   },
 });
 
-function receive({ state, actions }) {
+function receive({ state, actions, codebook }) {
+  if (codebook) adopt(codebook);
   const { editable } = work.stored;
   trouble = null;
   if (state) work.receive(state);
@@ -125,7 +127,7 @@ export function act(action) {
 }
 
 async function ask(query, patience) {
-  const answer = await read(settings.panelUrl, `${query}&revision=${work.stored.revision}&offer=${work.stored.offer.stamp}`, patience);
+  const answer = await read(settings.panelUrl, `${query}&revision=${work.stored.revision}&offer=${work.stored.offer.stamp}&codebook=${shownCodebook()}`, patience);
   if (answer.isBusy) return answer; // it says nothing of the session or the database
   if (answer.isFinal) receive(answer);
   else outbox.listener.troubled(answer.status);
@@ -150,6 +152,7 @@ async function answerTo(key) {
 /** Tell the server what is on screen, so that it overwrites nothing else. */
 function addView(fields, span) {
   fields.set("tab", TAB);
+  if (!fields.has("codebook")) fields.set("codebook", shownCodebook());
   fields.set("revision", work.stored.revision);
   fields.set("offer", work.stored.offer.stamp);
   if (!span) return;
@@ -239,7 +242,7 @@ async function keepFresh() {
     else if (answer.isFinal) isBehind = false;
     if (began === turn && answer.panel) {
       // Swapping under a pressed mouse button would swallow the click, and under the focus would redirect Enter.
-      if (($(".panel[data-waiting]") || work.stored.revision !== revision) && answer.panel !== shownHtml && !$("#panel :active, #panel :is(button, input, a):focus")) {
+      if (($(".panel[data-waiting]") || work.stored.revision !== revision || answer.codebook) && answer.panel !== shownHtml && !$("#panel :active, #panel :is(button, input, a):focus")) {
         const now = performance.now();
         if (now - since > READING_TIME) overtaken = { panel: $(".panel"), until: now + REACTION_TIME, turn };
         present(answer);

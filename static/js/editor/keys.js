@@ -12,7 +12,7 @@ const ARROWS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -1, ArrowDown: 1 };
 const EDGES = { g: ["start", -1], h: ["start", 1], j: ["end", -1], k: ["end", 1] };
 const STEPS = { "[": [stepSpans, -1], "]": [stepSpans, 1], ",": [stepProposals, -1], ".": [stepProposals, 1] };
 const NAMED = { q: "flag", t: "labelRepeats", v: "precedents", "Shift+Enter": "acceptAll", "Mod+Enter": "submit" };
-const LABELS = new Set($$("#keys [data-labels]").map((key) => key.textContent));
+const isLabelKey = (key) => $$("#keys [data-labels]").some(({ textContent }) => textContent === key);
 const OURS = /^(.|Enter|Escape|Delete|Backspace|Shift\+Enter|Mod\+(z|y|Enter))$/;
 
 function keyName(event) {
@@ -60,7 +60,7 @@ function onKey(pressed, event, seen) {
   if (key === "?") return COMMANDS.showKeys();
   if (key === "Escape" && caret.hasSelection()) return caret.hide();
   // Space and Enter mark a selection. A technique's key, a number or a comment go on to act on it.
-  const marks = key === " " || (caret.hasSelection() && (LABELS.has(key) || /^([1-9mq]|Enter)$/.test(key)));
+  const marks = key === " " || (caret.hasSelection() && (isLabelKey(key) || /^([1-9mq/]|Enter)$/.test(key)));
   const span = marks && work.editable && caret.take();
   if (span && key === "m") return openComment(span);
   if (span) mark(span);
@@ -74,6 +74,7 @@ function onKey(pressed, event, seen) {
     return action();
   });
   if (key === "m") return work.editable && (selected() || isBusy()) && openComment();
+  if (key === "/") return work.editable && (selected() || isBusy()) && COMMANDS.findTechnique();
   if (key in EDGES) return actOnSeen(() => nudge(...EDGES[key], event.shiftKey ? "character" : "word"));
   if (key in NAMED) return ("qt".includes(key) ? actOnSeen : act)(() => COMMANDS[NAMED[key]]());
   if (key in STEPS) {
@@ -84,7 +85,7 @@ function onKey(pressed, event, seen) {
   const scope = scopeFor(key);
   return act(() => {
     if (key === "+" && justDecided()) return get(`${queryOf(justDecided())}&walking=1`);
-    if ((isUnseenProposal() && key !== "Escape") || $("#submitting").open) return undefined;
+    if ((isUnseenProposal() && key !== "Escape") || $("#submitting[open], #codebook-changed[open]")) return undefined;
     const button = $(`[data-key="${CSS.escape(key)}"]`, scope);
     if (key === "Enter" && !button && (isProposal() || $(".panel[data-offline] .step"))) return say("There is no suggestion to accept. Choose a technique yourself.");
     return press(button);

@@ -9,7 +9,7 @@ import { highlights, hover, point } from "./view.js";
 import { work } from "./work.js";
 
 const TRIPLE_CLICK_WAIT = 250; // ms
-const DECIDING = "#panel :is(.answers, .direct, .suggestion) button, #panel footer [data-post], [data-do=flag], [data-do=comment]";
+const DECIDING = "#panel :is(.answers, .direct > div, .suggestion) button, #panel footer [data-post], [data-do=flag], [data-do=comment]";
 let pendingWord;
 let isSelecting = false;
 const held = [];

@@ -40,7 +40,7 @@ export function showTrouble(status, setAside) {
 
 function describe({ action, quote = "", decision, comment }) {
   const passage = `“${quote.length > 60 ? `${quote.slice(0, 60)}…` : quote}”`;
-  if (action === "label") return `${LOOKS[decision].name} for ${passage}`;
+  if (action === "label") return `${LOOKS[decision]?.name ?? decision} for ${passage}`;
   if (action === "comment" || comment) return `your comment on ${passage}, “${comment}”`;
   return WHOLE[action] ?? `${VERBS[action]} ${passage}`;
 }

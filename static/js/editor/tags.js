@@ -11,7 +11,7 @@ export function tagsOf({ kind, techniques, proposed, unsure, comment }) {
   if (kind === "proposal") {
     return [{ name: `${LOOKS[techniques[0]]?.tag ?? "Propaganda"}?`, kind, technique: techniques[0] }];
   }
-  const tags = techniques.map((technique) => ({ name: LOOKS[technique].tag, kind, technique }));
+  const tags = techniques.map((technique) => ({ name: LOOKS[technique]?.tag ?? technique, kind, technique }));
   if (!tags.length) tags.push({ name: kind === "none" && proposed ? "Rejected" : (LOOKS[kind]?.tag ?? "To label"), kind });
   if (unsure || comment) tags.push({ name: unsure ? "Unsure" : "Note", kind: "noted" });
   return tags;

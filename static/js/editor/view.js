@@ -6,13 +6,14 @@ import { tagElement, tagsOf } from "./tags.js";
 import { isRejection, work } from "./work.js";
 
 const QUOTE_LENGTH = 90;
-const FILTERS = {
+const filters = () => ({
   "": ["All spans", (span) => !isRejection(span)],
   ...Object.fromEntries(Object.entries(LOOKS).map(([id, { name }]) => [id, [name, (span) => span.techniques.includes(id) || (span.kind === id && !isRejection(span))]])),
   open: ["To label", (span) => span.kind === "open"],
   noted: ["Unsure, or with a comment", (span) => span.unsure || span.comment],
   rejected: ["Rejected proposals", isRejection],
-};
+});
+let FILTERS = filters();
 
 export const highlights = new Highlights($("#highlights"), text);
 let items = new Map(); // the list's, by span
@@ -44,6 +45,7 @@ export function draw() {
 }
 
 function drawFilter() {
+  FILTERS = filters(); // the codebook may have changed
   const [chosen, spans] = [$("#filter").value, work.spans.filter(isAboveThreshold)];
   const counted = Object.entries(FILTERS).map(([value, [name, test]]) => [value, name, spans.filter(test).length]);
   const options = counted.filter(([value, , count]) => count || !value || value === chosen).map(([value, name, count]) => new Option(value ? `${name} (${count})` : name, value, false, value === chosen));

@@ -19,7 +19,7 @@ from annotator.models import Article, Assignment, Source, User
 from annotator.services.corpus import articles, exports, imports
 from annotator.services.labelling import editing, predictions
 from annotator.services.team import reviews
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.store.folders import data_folder
 from ml.text.documents import Span
 from tests.annotator.conftest import TEXT, at, change, label
@@ -64,16 +64,20 @@ def paste(project, user, text, **metadata):
 def label_as_suggested(work, quote, decision, version):
     editing.mark_span(change(work), **at(work, quote))
     span, spans = at(work, quote)["span"], predictions.spans_of(work)
-    sure = dict.fromkeys(TAXONOMY.techniques, 0.0) | {"Slogans": 1.0}
+    sure = dict.fromkeys(built_in().techniques, 0.0) | {"Slogans": 1.0}
     predictions.store(work, version, spans, [sure] * len(spans))
     prediction = predictions.find(work, version, spans)
-    shown = prediction.suggestions.create(**span._asdict(), techniques=sure, answers={})
+    shown = prediction.suggestions.create(
+        **span._asdict(), techniques=sure, answers={}, stored_codebook_id=built_in().hash
+    )
     label(work, quote, decision, suggestion=shown)
 
 
 @pytest.fixture
 def version(project):
-    return project.versions.create(number=1, recipe="quick", folder_name="absent", taxonomy=1, labels=0)
+    return project.versions.create(
+        number=1, recipe="quick", folder_name="absent", stored_codebook_id=built_in().hash, labels=0
+    )
 
 
 @pytest.fixture
@@ -325,7 +329,9 @@ def test_the_page_shows_any_text_with_any_overlaps(text, data):
         {**span._asdict(), "text": text[slice(*span)], "technique": "Doubt", "annotator": text, "comment": text}
         for span in spans
     ]
-    page = Page(html.write(Outgoing("1", text, text, "gold", "dev", [], [Work("", labels)]), is_submitted=True))
+    page = Page(
+        html.write(Outgoing("1", text, text, "gold", "dev", [], [Work("", labels)]), built_in(), is_submitted=True)
+    )
     assert "script" not in page.tags
     for number, span in enumerate([Span(0, len(text)), *spans]):
         assert "".join(page.passages.get(number, "").split()) == "".join(text[slice(*span)].split())

@@ -8,7 +8,7 @@ from annotator.models import BlindingTrial, Suggestion, User
 from annotator.models.people import STAND_INS
 from annotator.services.labelling import article_status, editing, predictions, suggestions
 from annotator.services.labelling.withholding import Withholding
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from tests.annotator.conftest import at, change, configure, label, run_queued
 from tests.annotator.simulation import CONFUSING, add_article, add_version, add_work, simulate
 
@@ -34,7 +34,7 @@ def test_the_pages_recover_a_known_pull_and_the_confusing_question(get, project,
     assert f"{100 * pull['value']:+.1f}" in page.text
 
     page = get("agreement")
-    assert f"better:</b> “{TAXONOMY.questions[CONFUSING].text}”" in page.text
+    assert f"better:</b> “{built_in().questions[CONFUSING].text}”" in page.text
     by_question = {row["question"].id: row["estimate"]["interval"] for row in page.context["questions"]}
     assert by_question.pop(CONFUSING)[1] < min(low for low, _ in by_question.values())
     assert len(page.context["pairs"]) == 3
@@ -101,7 +101,7 @@ def test_decisions_in_the_editor_reach_the_pulls_page(get, project, annotator):
     """This person takes every suggestion that they see, and otherwise never agrees with the model."""
     configure(project, withheld=0.5)
     project.activations.create(version=(version := add_version(project)))
-    prediction = dict.fromkeys(TAXONOMY.techniques, 0.0) | {"Doubt": 1.0}
+    prediction = dict.fromkeys(built_in().techniques, 0.0) | {"Doubt": 1.0}
     quotes, seen = [f"line {letter}" for letter in ascii_lowercase], 0
     work = article_status.own_assignment(article=add_article(project, "\n".join(quotes)), user=annotator)
     for quote in quotes:

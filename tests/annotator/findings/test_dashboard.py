@@ -10,7 +10,7 @@ from annotator.models import Article, BlindingTrial, Edit, Job, Proposal, Propos
 from annotator.models.likely_mistakes import LikelyMistake
 from annotator.models.reports import Report
 from annotator.services.findings import stored_reports
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.proposals import USUAL_CONFIDENCE
 from tests.annotator.conftest import at, change, label, run_queued
 from tests.annotator.simulation import add_article, add_version, add_work, simulate
@@ -90,7 +90,7 @@ def test_time_per_span_leaves_out_breaks_and_the_way_between_articles(get, proje
 
 
 def test_acceptance_by_version_and_question(get, project, work):
-    techniques = dict.fromkeys(TAXONOMY.techniques, 0.0) | {"Loaded_Language": 0.6, "Doubt": 0.3, "Slogans": 0.1}
+    techniques = dict.fromkeys(built_in().techniques, 0.0) | {"Loaded_Language": 0.6, "Doubt": 0.3, "Slogans": 0.1}
     prediction = work.predictions.create(version=add_version(project), spans=[])
     decisions = {
         "vile": ["Loaded_Language"],
@@ -101,7 +101,9 @@ def test_acceptance_by_version_and_question(get, project, work):
     decisions["swamp"] = ["Loaded_Language"]
     label(work, "swamp", "Doubt")  # while its suggestion was withheld
     for quote, chosen in decisions.items():
-        shown = prediction.suggestions.create(**at(work, quote)["span"]._asdict(), techniques=techniques, answers={})
+        shown = prediction.suggestions.create(
+            **at(work, quote)["span"]._asdict(), techniques=techniques, answers={}, stored_codebook_id=built_in().hash
+        )
         for decision in chosen:
             label(work, quote, decision, suggestion=shown)
     moved = work.annotations.live().on(at(work, "vile")["span"]).get()
@@ -110,7 +112,7 @@ def test_acceptance_by_version_and_question(get, project, work):
     page = get("dashboard").context
     (row,) = page["acceptance"]
     assert (row["version"], row["outcomes"]) == ("v1 quick", [1 / 4, 2 / 4, 1 / 4])
-    by_question = dict(zip(TAXONOMY.questions, row["questions"], strict=True))
+    by_question = dict(zip(built_in().questions, row["questions"], strict=True))
     assert [by_question[q] for q in ("argues", "purpose", "pushes", "colours")] == [
         (1, 3),
         (1 / 3, 3),

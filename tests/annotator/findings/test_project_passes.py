@@ -14,6 +14,7 @@ from annotator.services.learning import likely_mistakes, ranking, training, vers
 from annotator.services.team import queue, reviews
 from annotator.worker import passing_over_projects
 from ml import neural
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.measures import mistakes, uncertainty
 from ml.recipes import load_recipe
@@ -34,7 +35,7 @@ def waiting(project, numbers):
 
 @pytest.fixture(scope="module")
 def trained_model():
-    return neural.train(load_recipe("quick"), [corpus.document(number) for number in range(6)])
+    return neural.train(load_recipe("quick"), built_in(), [corpus.document(number) for number in range(6)])
 
 
 @pytest.fixture

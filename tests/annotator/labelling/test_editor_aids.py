@@ -16,14 +16,14 @@ from annotator.services.corpus import imports
 from annotator.services.labelling import article_status, editing, precedents, predictions, proposals
 from annotator.services.labelling.withholding import Withholding
 from annotator.services.learning import versions
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.proposals import Proposal
 from ml.store.manifest import Manifest
 from ml.text.documents import Span
 from propaganda_app.celery import QUEUES
 from tests.annotator.conftest import at, change, label, run_queued, state
 
-DOUBT = {technique: 0.87 if technique == "Doubt" else 0.01 for technique in TAXONOMY.techniques}
+DOUBT = {technique: 0.87 if technique == "Doubt" else 0.01 for technique in built_in().techniques}
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,7 @@ from annotator.services.labelling.changes import View
 from annotator.services.learning import versions
 from annotator.web import holding, turns
 from benchmarks.harness import wait_for
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.proposals import Proposal
 from ml.text.documents import Span
 from propaganda_app.celery import SUGGEST
@@ -28,7 +28,7 @@ from tests.annotator.conftest import at, change, label
 
 pytestmark = pytest.mark.both_modes
 
-EVEN = dict.fromkeys(TAXONOMY.techniques, 1 / len(TAXONOMY.techniques))
+EVEN = dict.fromkeys(built_in().techniques, 1 / len(built_in().techniques))
 BOOKKEEPING = re.compile("BEGIN|COMMIT|SAVEPOINT|RELEASE|SET LOCAL")  # and PostgreSQL's locks
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from annotator.services.labelling.walk import Walk
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 
-NOTHING = dict.fromkeys(TAXONOMY.techniques, 0.0)
+NOTHING = dict.fromkeys(built_in().techniques, 0.0)
 # Sure of the first two questions, torn at the third.
 TORN = NOTHING | {"Loaded_Language": 0.5, "Doubt": 0.3, "Slogans": 0.1, "Name_Calling,Labeling": 0.1}
 
@@ -13,41 +13,46 @@ def origins(walk, technique, direct=False):
 
 
 def test_unaided_it_goes_one_question_at_a_time_and_back():
-    walk = Walk().answering("target").answering("purpose")
-    assert (Walk().focus, walk.focus, walk.back().focus, walk.back().back().focus) == (
+    walk = Walk(built_in()).answering("target").answering("purpose")
+    assert (Walk(built_in()).focus, walk.focus, walk.back().focus, walk.back().back().focus) == (
         "argues",
         "purpose",
         "target",
         "argues",
     )
-    assert Walk().back() is None
+    assert Walk(built_in()).back() is None
 
 
 def test_the_focus_is_on_the_first_unsure_question():
-    walk = Walk(techniques=TORN)
+    walk = Walk(built_in(), techniques=TORN)
     assert (walk.focus, walk.path[-1].to) == ("purpose", "Loaded_Language")
-    assert Walk(techniques=NOTHING | {"Doubt": 1.0}).focus == "pushes"
+    assert Walk(built_in(), techniques=NOTHING | {"Doubt": 1.0}).focus == "pushes"
 
 
 def test_a_departure_ranks_what_lies_below_it_again():
-    walk = Walk(techniques=TORN).answering("pushes")
+    walk = Walk(built_in(), techniques=TORN).answering("pushes")
     assert walk.ranking[:2] == [("Doubt", pytest.approx(0.75)), ("Slogans", pytest.approx(0.25))]
     assert (walk.focus, walk.path[-1].to) == ("pushes", "Doubt")
 
 
 def test_the_way_back_passes_through_questions_that_the_model_was_sure_of():
-    walk = Walk(techniques=TORN).answering("pushes").back()
+    walk = Walk(built_in(), techniques=TORN).answering("pushes").back()
     assert (walk.given, walk.focus, walk.back().focus, walk.back().back().focus) == ((), "purpose", "target", "argues")
 
 
 def test_an_answer_on_another_branch_drops_the_old_ones():
-    assert Walk().answering("target").answering("purpose").answering("relevance").given == ("relevance",)
+    assert Walk(built_in()).answering("target").answering("purpose").answering("relevance").given == ("relevance",)
 
 
 def test_each_answer_has_its_origin():
-    aided = Walk(techniques=TORN)
+    aided = Walk(built_in(), techniques=TORN)
     assert origins(aided, "Loaded_Language") == ["model"] * 4
     assert origins(aided.answering("pushes"), "Doubt") == ["model", "model", "person", "model"]
     assert origins(aided.answering("pushes").answering("Slogans"), "Slogans") == ["model", "model", "person", "person"]
     assert origins(aided, "Loaded_Language", direct=True) == ["implied"] * 4
-    assert origins(Walk().answering("target"), "Doubt", direct=True) == ["person", "implied", "implied", "implied"]
+    assert origins(Walk(built_in()).answering("target"), "Doubt", direct=True) == [
+        "person",
+        "implied",
+        "implied",
+        "implied",
+    ]

@@ -15,6 +15,7 @@ from annotator.services.labelling import analyses
 from annotator.services.learning import versions
 from annotator.services.team import people
 from ml import neural
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.recipes import load_recipe
 from ml.store import checksums
@@ -30,7 +31,9 @@ DOCUMENTS = [Document(str(n), f"{TEXT} {n}", LABELS) for n in range(5)]
 def trained(tmp_path_factory):
     """A fine-tuned model with a span finder has every kind of file."""
     folder = tmp_path_factory.mktemp("trained") / "model"
-    neural.save(neural.train(replace(load_recipe("hier-miml-small"), epochs=1, layers=1), DOCUMENTS), folder)
+    neural.save(
+        neural.train(replace(load_recipe("hier-miml-small"), epochs=1, layers=1), built_in(), DOCUMENTS), folder
+    )
     return folder
 
 
@@ -108,7 +111,7 @@ def test_an_installed_model_finds_spans_in_an_analysis(project, admin, files, tm
         (lambda f: altered(f, "manifest.json", {"name": "x" * 65}), "no training writes"),
         (lambda f: altered(f, "manifest.json", labels="many"), "no training writes"),
         (lambda f: altered(f, "manifest.json", format=99), "in this (zip|folder) was made by a newer release"),
-        (lambda f: altered(f, "manifest.json", techniques=[]), "other techniques"),
+        (lambda f: altered(f, "manifest.json", codebook={}), "codebook of the model in this (zip|folder) is damaged"),
         (lambda f: altered(f, model_zip.CONFIG, model_type="custom"), "not accepted"),
         (lambda f: altered(f, model_zip.CONFIG, vocab_size=10**9), "does not describe its weights"),
         (lambda f: f | {"heads.safetensors": pickle.dumps({"mean": [0] * 9})}, "heads.safetensors is damaged"),

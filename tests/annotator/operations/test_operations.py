@@ -18,6 +18,7 @@ from annotator.services.corpus.uploads import uploads_folder
 from annotator.services.jobs import jobs, workers
 from annotator.services.learning import snapshots
 from annotator.services.operations import health
+from ml.codebooks.files import built_in
 from tests.annotator.conftest import configure, hand_in
 
 pytestmark = pytest.mark.both_modes
@@ -58,7 +59,9 @@ def failed(project, kind, **fields):
 
 
 def version_of(project, recipe):
-    return project.versions.create(number=1, recipe=recipe, folder_name=recipe, taxonomy=1, labels=0)
+    return project.versions.create(
+        number=1, recipe=recipe, folder_name=recipe, stored_codebook_id=built_in().hash, labels=0
+    )
 
 
 def run_everything(**fields):
@@ -241,7 +244,9 @@ def test_storage_is_set_against_its_limits(read, project, tmp_path, monkeypatch)
     monkeypatch.setenv("PROPAGANDA_DATA", str(tmp_path))  # other tests have filled the usual cache
     cache.clear()
     for number in (1, 2):
-        version = project.versions.create(number=number, folder_name=number, taxonomy=1, labels=0)
+        version = project.versions.create(
+            number=number, folder_name=number, stored_codebook_id=built_in().hash, labels=0
+        )
         (folder := tmp_path / "models" / str(version.folder_name)).mkdir(parents=True)
         (folder / "weights").write_bytes(bytes(number * 10**6))
     project.versions.update(created_at=timezone.now() - timedelta(days=30))

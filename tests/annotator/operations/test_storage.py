@@ -30,7 +30,7 @@ from annotator.services.labelling.withholding import Withholding
 from annotator.services.learning import snapshots, versions
 from annotator.services.operations import retention, storage
 from ml import neural
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.proposals import Proposal as Found
 from ml.recipes import load_recipe
@@ -72,7 +72,7 @@ def make(project, days, size=1, active=False, **fields):
     """A version that was made, and perhaps activated, some days ago."""
     version = versions.draft_version(project, **fields)
     with new_folder(version.folder) as draft:
-        Manifest.of(load_recipe("quick"), [], "cpu").write(draft)
+        Manifest.of(load_recipe("quick"), built_in(), [], "cpu").write(draft)
         write(draft / "heads.safetensors", size)
     ModelVersion.objects.filter(pk=versions.add_version(version).pk).update(created_at=ago(days))
     if active:
@@ -229,7 +229,7 @@ def test_checkpoints_keep_their_limit_but_for_that_of_an_unfinished_training(pro
 def test_an_old_versions_output_goes_but_not_what_was_shown_or_what_the_findings_count(project, work):
     made = [make(project, days, active=True) for days in (60, 50, 40, 30, 20)]
     label(work, "vile", "Doubt")
-    span, odds = at(work, "vile")["span"], dict.fromkeys(TAXONOMY.techniques, 1 / 14)
+    span, odds = at(work, "vile")["span"], dict.fromkeys(built_in().techniques, 1 / 14)
     project.jobs.create(kind="scan", state="done", params={"version": made[1].pk})
     for version in (made[0], made[1], made[4]):
         proposals.store_scan(work.article, version, [Found(span, 0.9, odds)])

@@ -9,6 +9,7 @@ from annotator.services.jobs import jobs, project_passes
 from annotator.services.jobs.runner import worker_name
 from annotator.services.learning import training, versions
 from annotator.services.team import people, queue
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.recipes import load_recipe
 from ml.store import checksums
@@ -85,7 +86,7 @@ def test_a_project_pass_is_started_once(project):
 def draft(project, **fields):
     version = versions.draft_version(project, **fields)
     version.folder.mkdir(parents=True)
-    Manifest.of(load_recipe("quick"), [], "cpu").write(version.folder)
+    Manifest.of(load_recipe("quick"), built_in(), [], "cpu").write(version.folder)
     checksums.seal(version.folder)
     return version
 

@@ -12,7 +12,7 @@ from annotator.services.corpus import articles, exports, imports
 from annotator.services.labelling import editing, predictions, proposals
 from annotator.services.labelling.changes import Conflict, View
 from annotator.services.team import queue, reviews
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.proposals import Proposal as Found
 from ml.text.documents import Span
@@ -21,7 +21,7 @@ from tests.annotator.races.conftest import again, in_threads, overlap, request
 
 pytestmark = pytest.mark.servers
 
-CHANCES = dict.fromkeys(TAXONOMY.techniques, 1 / len(TAXONOMY.techniques))
+CHANCES = dict.fromkeys(built_in().techniques, 1 / len(built_in().techniques))
 
 
 def save(work, quote="vile", **who):
@@ -166,7 +166,9 @@ def test_an_article_that_is_being_restored_is_not_purged(article):
 @pytest.fixture
 def storing(project, work):
     """What two workers would do for the same jobs."""
-    version = project.versions.create(number=1, recipe="quick", folder_name="none", taxonomy=1, labels=0)
+    version = project.versions.create(
+        number=1, recipe="quick", folder_name="none", stored_codebook_id=built_in().hash, labels=0
+    )
     span = Span(4, 8)
 
     def store(work):

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from benchmarks.harness import drag, points_of
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from tests.browser.conftest import check_with_axe, expect_spans, exported, mark, paste
 from tests.browser.editor.conftest import TEXT, saved, type_keys
 
@@ -146,10 +146,10 @@ def test_precedents_stand_on_each_side_of_the_question(page):
 
 def test_the_guideline_has_the_whole_tree(page):
     page.goto("/projects/1/guideline/")
-    expect(page.locator(".tree .asks")).to_have_text([question.text for question in TAXONOMY.questions.values()])
-    expect(page.locator(".tree .tag")).to_have_count(len(TAXONOMY.techniques))
+    expect(page.locator(".tree .asks")).to_have_text([question.text for question in built_in().questions.values()])
+    expect(page.locator(".tree .tag")).to_have_count(len(built_in().techniques))
     page.locator(".tree").get_by_role("link", name="Doubt").click()
-    expect(page.locator(":target")).to_contain_text(TAXONOMY.techniques["Doubt"].definition)
+    expect(page.locator(":target")).to_contain_text(built_in().techniques["Doubt"].definition)
     check_with_axe(page)
 
 

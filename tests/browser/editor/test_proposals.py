@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from tests import corpus
 from tests.browser.conftest import check_with_axe, exported, paste
 from tests.browser.editor.conftest import TEXT, cut_off, hold_next_save, numbers, reconnect, saved, stored, type_keys
@@ -112,7 +112,7 @@ def test_what_follows_a_decision_is_for_the_proposal_that_was_decided(page):
     first, second, third, *_ = open_proposed(page).labels
     page.keyboard.press(".")
     expect(page.locator(".proposed-by")).to_contain_text("confidence that this is propaganda of any kind: ")
-    expect(page.locator(f"{PROPOSALS} .tag").first).to_have_text(TAXONOMY.techniques[first.technique].tag + "?")
+    expect(page.locator(f"{PROPOSALS} .tag").first).to_have_text(built_in().techniques[first.technique].tag + "?")
     expect(page.locator(PROPOSALS).first).to_contain_text("Any propaganda: ")
     page.keyboard.press("Enter")
     expect(page.locator(".panel")).to_have_attribute("data-start", str(second.start))
@@ -125,7 +125,7 @@ def test_what_follows_a_decision_is_for_the_proposal_that_was_decided(page):
     save.continue_()
     expect(page.locator(".note")).to_have_text("Unsure")
     saved(page)
-    (added,) = (technique.id for technique in TAXONOMY.techniques.values() if technique.key == "w")
+    (added,) = (technique.id for technique in built_in().techniques.values() if technique.key == "w")
     assert stored_spans(page) == [(*first.span, *sorted([first.technique, added])), second]
     assert [span["unsure"] for span in stored(page)["spans"]] == [False, True]
 

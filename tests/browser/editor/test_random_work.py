@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness import drag
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from tests import corpus
 from tests.browser.conftest import paste
 from tests.browser.editor.conftest import lose_the_answer, saved, stored, type_keys
@@ -54,8 +54,8 @@ def in_database(page):
     """As the list would show it, which leaves out rejected proposals."""
     found = []
     for span in stored(page)["spans"]:
-        tags = [TAXONOMY.techniques[technique].tag for technique in span["techniques"]]
-        tags = tags or [TAXONOMY.exits[span["kind"]].name if span["kind"] != "open" else "To label"]
+        tags = [built_in().techniques[technique].tag for technique in span["techniques"]]
+        tags = tags or [built_in().exits[span["kind"]].name if span["kind"] != "open" else "To label"]
         note = ["Unsure"] if span["unsure"] else ["Note"] if span["comment"] else []
         if not (span["kind"] == "none" and span["proposed"]):
             found.append([span["start"], span["end"], *tags, *note])

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ml.codebooks.files import built_in
 from ml.measures import agreement, intervals, scoring
 from ml.measures.agreement import Alpha
 from ml.measures.intervals import Sums
@@ -37,7 +38,7 @@ labels = st.lists(st.builds(lambda a, n: Label(a, a + n, "Doubt"), st.integers(0
 @given(st.lists(st.tuples(labels, labels), min_size=1, max_size=4).filter(lambda articles: any(map(any, articles))))
 def test_agreement_on_spans_is_the_tasks_overlap_f1(articles):
     works = [(n, {p: {label: {} for label in side} for p, side in enumerate(both)}) for n, both in enumerate(articles)]
-    overall, pairs = agreement.measure(works)
+    overall, pairs = agreement.measure(built_in(), works)
     sides = ({str(n): both[side] for n, both in enumerate(articles)} for side in (0, 1))
     expected = pytest.approx(scoring.overlap(*sides, by_technique=False).f1)
     assert (overall.overlap.estimate()["value"], pairs[0, 1].overlap.estimate()["value"]) == (expected, expected)
@@ -45,7 +46,7 @@ def test_agreement_on_spans_is_the_tasks_overlap_f1(articles):
 
 def test_spans_that_barely_touch_do_not_count_for_alpha_even_with_one_technique():
     works = {1: {Label(0, 100, "Doubt"): {}}, 2: {Label(95, 105, "Doubt"): {}}, 3: {Label(0, 98, "Doubt"): {}}}
-    assert [set(unit) for unit in agreement.shared_passages(works)] == [{1, 3}]
+    assert [set(unit) for unit in agreement.shared_passages(built_in(), works)] == [{1, 3}]
 
 
 def test_drawing_articles_in_lots_keeps_the_interval(monkeypatch):

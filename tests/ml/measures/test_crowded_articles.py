@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from rapidfuzz import fuzz
 
+from ml.codebooks.files import built_in
 from ml.measures import agreement, disputes, scoring
 from ml.measures.intervals import Sums
 from ml.text import cues
@@ -33,7 +34,7 @@ def slow_line_up(versions):
     def strength(link):
         (a, _), (b, _) = link
         near = disputes.closeness(a, b)
-        return near >= 0.5, a.technique == b.technique, near, scoring.tree_f1([(a.technique, b.technique)])
+        return near >= 0.5, a.technique == b.technique, near, scoring.tree_f1(built_in(), [(a.technique, b.technique)])
 
     members = sorted((label, version) for version, labels in enumerate(versions) for label in labels)
     groups = {member: {member} for member in members}
@@ -50,7 +51,7 @@ def test_labels_line_up_as_when_every_pair_is_weighed():
     draw = random.Random(0)
     for _ in range(200):
         versions = some_versions(draw, draw.randint(1, 5))
-        assert disputes.line_up(*versions) == slow_line_up(versions)
+        assert disputes.line_up(built_in(), *versions) == slow_line_up(versions)
 
 
 @pytest.mark.parametrize("edges", [lambda n: (3 * n, 5000 - 3 * n), lambda n: (0, 9 + 3 * n), lambda n: (3 * n, 5000)])
@@ -59,7 +60,7 @@ def test_a_deep_pile_finds_its_matches_without_weighing_every_pair(edges, monkey
     monkeypatch.setattr(disputes, "closeness", lambda a, b: weighed.append(1) or closeness(a, b))
     first = [Label(*edges(n), TECHNIQUES[n % 4]) for n in range(400)]
     second = [Label(start + 1, end + 1, technique) for start, end, technique in first]
-    assert set(disputes.line_up(first, second)) == set(zip(first, second, strict=True))
+    assert set(disputes.line_up(built_in(), first, second)) == set(zip(first, second, strict=True))
     assert len(weighed) < 400 * 400 / 2
 
 
@@ -93,7 +94,7 @@ def test_agreement_on_spans_and_its_interval_are_those_of_the_pairs_mean():
         versions = some_versions(draw, len(people))
         articles.append((article, {p: {label: {} for label in v} for p, v in zip(people, versions, strict=True)}))
     articles.append((12, {0: {}, 1: {}, 9: {Label(0, 5, "Doubt"): {}}}))
-    found, expected = agreement.measure(articles)[0].overlap.estimate(), slow_span_f1(articles)
+    found, expected = agreement.measure(built_in(), articles)[0].overlap.estimate(), slow_span_f1(articles)
     assert [found["value"], *found["interval"]] == pytest.approx([expected["value"], *expected["interval"]])
 
 

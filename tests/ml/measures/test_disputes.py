@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from ml.measures.disputes import fork, kind_of, line_up
 from ml.text.documents import Label
 
@@ -24,13 +24,13 @@ LOADED, DOUBT, FLAG = "Loaded_Language", "Doubt", "Flag-Waving"
     ],
 )
 def test_how_two_versions_differ(left, right, kinds):
-    groups = line_up([Label(*row) for row in left], [Label(*row) for row in right])
+    groups = line_up(built_in(), [Label(*row) for row in left], [Label(*row) for row in right])
     assert [kind_of(group) for group in groups] == kinds
 
 
 def test_a_technique_is_set_against_its_nearest_in_the_tree():
     doubt, loaded, flag = (Label(0, 9, technique) for technique in (DOUBT, LOADED, FLAG))
-    assert line_up([doubt, loaded], [flag]) == [(doubt, None), (loaded, flag)]
+    assert line_up(built_in(), [doubt, loaded], [flag]) == [(doubt, None), (loaded, flag)]
 
 
 labels = st.builds(
@@ -43,7 +43,7 @@ labels = st.builds(
 
 @given(st.lists(st.sets(labels, max_size=6), min_size=1, max_size=4))
 def test_every_label_is_in_one_group_and_a_groups_labels_overlap(versions):
-    groups = line_up(*versions)
+    groups = line_up(built_in(), *versions)
     for index, version in enumerate(versions):
         assert sorted(group[index] for group in groups if group[index]) == sorted(version)
     for group in groups:
@@ -52,13 +52,17 @@ def test_every_label_is_in_one_group_and_a_groups_labels_overlap(versions):
 
 
 def test_the_fork_is_the_lowest_question_above_both_techniques():
-    assert (fork(LOADED, FLAG).id, fork(LOADED, DOUBT).id, fork(LOADED, FLAG, DOUBT).id) == (
+    assert (
+        fork(built_in(), LOADED, FLAG).id,
+        fork(built_in(), LOADED, DOUBT).id,
+        fork(built_in(), LOADED, FLAG, DOUBT).id,
+    ) == (
         "colours",
         "purpose",
         "purpose",
     )
-    assert fork(DOUBT, DOUBT) is None
-    for pair in combinations(TAXONOMY.techniques, 2):
-        question = fork(*pair)
-        assert set(pair) <= set(TAXONOMY.below(question.id))
-        assert not any(set(pair) <= set(TAXONOMY.below(answer.to)) for answer in question.answers)
+    assert fork(built_in(), DOUBT, DOUBT) is None
+    for pair in combinations(built_in().techniques, 2):
+        question = fork(built_in(), *pair)
+        assert set(pair) <= set(built_in().below(question.id))
+        assert not any(set(pair) <= set(built_in().below(answer.to)) for answer in question.answers)

@@ -1,6 +1,7 @@
 import pytest
 
 from ml import ptc
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.measures import comparison, scoring
 from ml.text.documents import Label
@@ -30,23 +31,23 @@ def test_flc_needs_the_same_technique():
 
 
 def test_a_spans_techniques_are_matched_in_the_best_order():
-    assert scoring.micro_f1(scoring.match(["Doubt", "Slogans"], ["Slogans", "Doubt"])) == 1
-    assert scoring.micro_f1(scoring.match(["Doubt", "Slogans"], ["Slogans", "Slogans"])) == 0.5
+    assert scoring.micro_f1(scoring.match(built_in(), ["Doubt", "Slogans"], ["Slogans", "Doubt"])) == 1
+    assert scoring.micro_f1(scoring.match(built_in(), ["Doubt", "Slogans"], ["Slogans", "Slogans"])) == 0.5
 
 
 def test_tc_refuses_other_spans_than_the_golds():
     with pytest.raises(Refusal, match="0–5 of article 1"):
-        scoring.match_files(labels((0, 5)), labels((0, 6)))
+        scoring.match_files(built_in(), labels((0, 5)), labels((0, 6)))
 
 
 def test_tree_f1_counts_nodes_from_the_root():
-    assert scoring.tree_f1([("Doubt", "Slogans")]) == pytest.approx(4 / 5)
-    assert scoring.tree_f1([("Doubt", "Name_Calling,Labeling")]) == pytest.approx(2 * 2 / (5 + 3))
+    assert scoring.tree_f1(built_in(), [("Doubt", "Slogans")]) == pytest.approx(4 / 5)
+    assert scoring.tree_f1(built_in(), [("Doubt", "Name_Calling,Labeling")]) == pytest.approx(2 * 2 / (5 + 3))
 
 
 def test_the_majority_answer_on_ptc_dev(ptc_dir):
     pairs = [(label.technique, "Loaded_Language") for d in ptc.read_split(ptc_dir, "dev") for label in d.labels]
-    assert (scoring.micro_f1(pairs), scoring.tree_f1(pairs)) == pytest.approx((0.306, 0.699), abs=5e-4)
+    assert (scoring.micro_f1(pairs), scoring.tree_f1(built_in(), pairs)) == pytest.approx((0.306, 0.699), abs=5e-4)
 
 
 def article(new_right, active_right, labels=10):
@@ -68,7 +69,7 @@ def article(new_right, active_right, labels=10):
     ],
 )
 def test_the_verdict(results, better, says):
-    scores = comparison.summarise(results)
+    scores = comparison.summarise(built_in(), results)
     assert scores["better"] is better
     assert says in comparison.verdict(scores)
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ml import neural, proposals
+from ml.codebooks.files import built_in
 from ml.neural import finder
 from ml.recipes import load_recipe
 from ml.text.documents import Span
@@ -16,7 +17,7 @@ TRAIN = [corpus.document(n) for n in range(8)]
 
 
 def test_it_proposes_spans_with_a_confidence_and_a_technique(tmp_path):
-    neural.save(neural.train(load_recipe("quick"), TRAIN), tmp_path / "model")
+    neural.save(neural.train(load_recipe("quick"), built_in(), TRAIN), tmp_path / "model")
     model, unseen = neural.load(tmp_path / "model"), corpus.document(99)
     found = model.propose(unseen.text)
     assert tuple(proposal.label for proposal in found) == unseen.labels
@@ -25,7 +26,10 @@ def test_it_proposes_spans_with_a_confidence_and_a_technique(tmp_path):
 
 
 def test_with_too_little_data_it_proposes_nothing_and_says_why(starter_model):
-    for model, had in [(starter_model, "0 in 0"), (neural.train(load_recipe("quick"), TRAIN[:2]), "12 in 2")]:
+    for model, had in [
+        (starter_model, "0 in 0"),
+        (neural.train(load_recipe("quick"), built_in(), TRAIN[:2]), "12 in 2"),
+    ]:
         assert model.propose(TRAIN[0].text) == []
         assert f"it had {had}" in model.manifest.no_finder
 

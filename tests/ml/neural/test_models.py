@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from ml import neural, ptc
-from ml.codebooks import taxonomy
+from ml.codebooks.codebook import ranked
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.measures import comparison, scoring
 from ml.neural.cache import TensorCache
@@ -33,7 +34,9 @@ NESTED = Document(
 
 @pytest.fixture(scope="module")
 def overfitted():
-    return neural.train(replace(load_recipe("hier-miml-small"), epochs=60, layers=2, learning_rate=1e-3), [NESTED])
+    return neural.train(
+        replace(load_recipe("hier-miml-small"), epochs=60, layers=2, learning_rate=1e-3), built_in(), [NESTED]
+    )
 
 
 @pytest.fixture(params=["overfitted", "starter_model"])
@@ -42,18 +45,18 @@ def model(request):
 
 
 def test_the_loss_is_the_papers():
-    heads = Heads(3, replace(load_recipe("hier-miml"), tree_weight=0.25))
+    heads = Heads(3, replace(load_recipe("hier-miml"), tree_weight=0.25), built_in())
     for parameter in heads.parameters():
         torch.nn.init.zeros_(parameter)
     log_probabilities = heads(torch.ones(1, 3))
     assert log_probabilities[1].exp().sum().item() == pytest.approx(1)
     tree = (math.log(2) + math.log(3) + math.log(2) + math.log(4)) / 4  # the four questions on the way to Doubt
-    loss = heads.loss(log_probabilities, targets_of([["Doubt"]], heads.recipe))
+    loss = heads.loss(log_probabilities, targets_of([["Doubt"]], heads.recipe, built_in()))
     assert loss.item() == pytest.approx(0.75 * math.log(14) + 0.25 * tree)
 
 
 def test_miml_learns_overlapping_spans_and_the_rarer_of_two_techniques(overfitted):
-    best = [taxonomy.ranked(p)[0] for p in overfitted.predict(NESTED.text, NESTED.spans)]
+    best = [ranked(p)[0] for p in overfitted.predict(NESTED.text, NESTED.spans)]
     assert best == ["Name_Calling,Labeling", "Loaded_Language", "Appeal_to_fear-prejudice", "Slogans"]
 
 
@@ -101,7 +104,7 @@ def test_every_span_of_ptc_reaches_training(ptc_dir, overfitted, name):
 
 
 def test_quick_learns_what_the_starter_cannot_know(starter_model):
-    quick = neural.train(load_recipe("quick"), [corpus.document(n) for n in range(6)])
+    quick = neural.train(load_recipe("quick"), built_in(), [corpus.document(n) for n in range(6)])
     unseen = corpus.document(99)
     assert scoring.micro_f1(comparison.pairs_of(starter_model, unseen)) <= 0.5
     assert scoring.micro_f1(comparison.pairs_of(quick, unseen)) == 1
@@ -109,11 +112,11 @@ def test_quick_learns_what_the_starter_cannot_know(starter_model):
 
 def test_retraining_quick_encodes_only_new_articles(starter_model, monkeypatch):
     documents = [corpus.document(n) for n in range(200, 204)]
-    neural.train(load_recipe("quick"), documents[:3])
+    neural.train(load_recipe("quick"), built_in(), documents[:3])
     starter_model.classifier.encoder._states_of.cache_clear()  # as in a new process
     encoded, forward = [], Encoder.forward
     monkeypatch.setattr(Encoder, "forward", lambda self, windows: encoded.extend(windows) or forward(self, windows))
-    neural.train(load_recipe("quick"), documents)
+    neural.train(load_recipe("quick"), built_in(), documents)
     assert [list(ids) for ids in encoded] == [starter_model.classifier.encoder.encoder.tokenize(documents[3].text).ids]
 
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from ml import neural
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.neural import checkpoints
 from ml.neural.fine_tuned import Network
@@ -18,7 +19,7 @@ RECIPE = replace(load_recipe("hier-miml-small"), layers=1, window=32, epochs=2, 
 
 
 def weights(recipe=RECIPE, **options):
-    network = neural.train(recipe, DOCUMENTS, **options).classifier.network
+    network = neural.train(recipe, built_in(), DOCUMENTS, **options).classifier.network
     return torch.cat([network.markers.flatten(), network.heads.flat.weight.flatten()]).detach()
 
 
@@ -48,7 +49,7 @@ def test_memory_too_small_for_one_window_is_explained(monkeypatch):
 
 def test_a_run_outside_the_application_keeps_two_abandoned_checkpoints_of_others(tmp_path, monkeypatch):
     monkeypatch.setenv("PROPAGANDA_DATA", str(tmp_path))
-    own = neural.checkpoint_of(RECIPE, DOCUMENTS)
+    own = neural.checkpoint_of(RECIPE, built_in(), DOCUMENTS)
     own.path.parent.mkdir()
     paths = {days: own.path.with_stem(str(days)) for days in (0, 2, 3, 4)} | {5: own.path}
     for days, path in paths.items():

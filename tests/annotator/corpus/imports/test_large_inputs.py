@@ -12,6 +12,7 @@ from annotator.formats import limits
 from annotator.formats.writers import FORMATS, html
 from annotator.models import Article
 from annotator.services.corpus import export_records, exports, imports
+from ml.codebooks.files import built_in
 from ml.text.terms import terms_of
 from tests.annotator.corpus.imports.conftest import PLAN, causes, jsonl, labelled, span, texts
 
@@ -65,7 +66,9 @@ def test_no_export_holds_all_of_an_articles_quotes_at_once(project, upload, monk
     monkeypatch.setattr(limits, "MAX_LABELLED_CHARACTERS", 10**9)  # the editor can make as many
     upload({"a.jsonl": long_spans(100)})
     writers = {name: lambda format=format: format.write(exports.Export(project)) for name, format in FORMATS.items()}
-    writers["html"] = lambda: [html.write(export_records.one_article(Article.objects.get().settled), is_submitted=True)]
+    writers["html"] = lambda: [
+        html.write(export_records.one_article(Article.objects.get().settled), built_in(), is_submitted=True)
+    ]
     for name, write in writers.items():
         tracemalloc.start()
         assert sum(map(len, write()))

@@ -9,7 +9,7 @@ from annotator.formats import writers
 from annotator.models import Annotation, Assignment, Source, User
 from annotator.services.corpus import exports
 from annotator.services.team import people
-from ml.codebooks.taxonomy import TAXONOMY
+from ml.codebooks.files import built_in
 from tests.annotator.corpus.imports.conftest import PLAN, causes, jsonl, labelled, span, texts, work_in
 
 AWKWARD = [
@@ -41,7 +41,7 @@ def articles(draw):
     """As a line of the product's JSONL: a text with a gold, submissions, both or neither."""
     text = draw(TEXTS.map("".join).filter(lambda text: text.lstrip("\ufeff").strip()))
     edges = st.lists(st.integers(0, len(text)), min_size=2, max_size=2, unique=True).map(sorted)
-    marks = st.lists(st.tuples(edges, st.sampled_from(sorted(TAXONOMY.techniques))), max_size=4)
+    marks = st.lists(st.tuples(edges, st.sampled_from(sorted(built_in().techniques))), max_size=4)
     gold, authors = draw(st.booleans()), draw(st.lists(st.sampled_from(PEOPLE), unique=True))
     spans = [
         {"start": start, "end": end, "technique": technique, "annotator": author or "import", "gold": not author}

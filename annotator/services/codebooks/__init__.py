@@ -1,0 +1,1 @@
+"""A project's codebook: changing it, its history, and what becomes of the labels."""
