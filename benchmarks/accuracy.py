@@ -88,7 +88,7 @@ def describe(name: str, articles: Articles) -> None:
 
 
 def describe_finder(model: neural.Model, documents: Sequence[Document]) -> None:
-    found: list[list[Label]] = [usual_labels(model.propose(d.text)) for d in documents]
+    found: list[list[Label]] = [usual_labels(model.propose(d.text, d.language)) for d in documents]
     for task, by_technique in [("SI", False), ("FLC", True)]:
 
         def score(indices: list[int], by_technique: bool = by_technique) -> scoring.Score:

@@ -12,7 +12,7 @@ from scipy import stats  # type: ignore[import-untyped]
 from benchmarks import corpus
 from ml import neural
 from ml.codebooks.files import built_in
-from ml.measures import comparison, scoring, uncertainty
+from ml.measures import held_out, scoring, uncertainty
 from ml.neural.features import FrozenEncoder
 from ml.recipes import load_recipe
 from ml.text.documents import Document, Span, count_labels
@@ -49,7 +49,7 @@ def label_in_order(order: Order | None, pool: Sequence[Document], test: Sequence
     for budget in (*BUDGETS, None):
         with_finder = bool(order and order.needs_finder and budget)
         model = neural.train(load_recipe("quick"), built_in(), taken, with_finder=with_finder)
-        f1 = scoring.micro_f1([pair for document in test for pair in comparison.pairs_of(model, document)])
+        f1 = scoring.micro_f1([pair for document in test for pair in held_out.pairs_of(model, document)])
         words = sum(document.language.count_words(document.text) for document in taken)
         steps.append(Step(count_labels(taken), words, 100 * f1))
         if budget and order:
@@ -111,8 +111,8 @@ def remember_features() -> None:
     """The same spans are pooled in every round. This changes the time, and no result."""
     features = functools.cache(FrozenEncoder.features)
 
-    def remembered(encoder: FrozenEncoder, text: str, spans: Sequence[Span], **options: Any) -> Any:
-        return features(encoder, text, tuple(spans), **options)
+    def remembered(encoder: FrozenEncoder, text: str, spans: Sequence[Span], *more: Any, **options: Any) -> Any:
+        return features(encoder, text, tuple(spans), *more, **options)
 
     FrozenEncoder.features = remembered  # type: ignore[method-assign,assignment]
 

@@ -3,6 +3,8 @@
 import argparse
 import json
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,18 +17,62 @@ from ml.errors import Refusal
 from ml.measures import scoring
 from ml.progress import Bars
 from ml.proposals import usual_labels
-from ml.recipes import STARTER, Recipe, load_recipe, recipe_names
+from ml.recipes import STARTER, Recipe, advice_for, load_recipe, recipe_names
+from ml.recipes.encoders import known_languages, stated_languages
 from ml.reproduce.study import FOLDS, SCALES
 from ml.store.folders import new_file, require_vacant
-from ml.text.documents import Span
+from ml.text.detection import detect
+from ml.text.documents import Document, Span
+from ml.text.languages import ENGLISH, Language, required
+
+
+def _with_languages(documents: Sequence[Document], stated: str | None, expected: Language | None) -> list[Document]:
+    """The documents with the `stated` language, or each with the one that is detected.
+
+    An unclear one takes the `expected` language, unless the clear ones are all in others: then it takes the commonest
+    of those. A language whose script it has goes before both.
+    """
+    if stated:
+        return [replace(document, language=required(stated)) for document in documents]
+    detections = [detect(document.text) for document in documents]
+    clear = Counter(found.decide([expected or ENGLISH]) for found in detections if found.candidates)
+    usual = sorted(clear, key=lambda language: (language != expected, -clear[language]))
+    usual.append(expected or ENGLISH)
+    return [
+        replace(document, language=found.decide(sorted(usual, key=lambda one: not one.has_letters_in(found.sample))))
+        for document, found in zip(documents, detections, strict=True)
+    ]
+
+
+def _unreadable(recipe: Recipe, documents: Sequence[Document]) -> str:
+    """A line for each of the documents' languages that a recipe cannot read, with the files that are in it."""
+    files: dict[Language, list[str]] = {}
+    for document in documents:
+        if not recipe.can_read(document.language):
+            files.setdefault(document.language, []).append(f"article{document.id}.txt")
+    return "".join(
+        f"{recipe.name} cannot read {language}: {', '.join(names)}. {advice_for(language)}\n"
+        for language, names in files.items()
+    )
+
+
+def _on_chosen_encoder(recipe: Recipe, args: argparse.Namespace, documents: Sequence[Document]) -> Recipe:
+    """Unless something says what `--encoder` reads, that is English, or in a multilingual recipe the documents' own."""
+    languages = stated_languages(args.encoder_languages)
+    if args.encoder and not (languages or known_languages(args.encoder)):
+        languages = sorted({d.language.code for d in documents}) if recipe.multilingual else [ENGLISH.code]
+    return recipe.on_encoder(args.encoder or recipe.encoder, languages) if args.encoder or languages else recipe
 
 
 def train(args: argparse.Namespace) -> None:
     recipe = load_recipe(args.recipe)
-    recipe = replace(recipe, encoder=args.encoder or recipe.encoder)
     codebook = load_codebook(args.codebook)
     labelled = ptc.read_documents(args.articles, ptc.read_labels(args.labels, codebook))
     documents = list(map(mapping(codebook, codebook).document, labelled))  # for the labels of retired techniques
+    documents = _with_languages(documents, args.language, None if recipe.multilingual else ENGLISH)
+    recipe = _on_chosen_encoder(recipe, args, documents)
+    if unreadable := _unreadable(recipe, documents):
+        raise Refusal(f"{unreadable}Nothing was trained. If the language is detected wrongly, give --language.")
     require_vacant(args.out)
     args.out.mkdir(parents=True, exist_ok=True)  # an unwritable place should fail before the training
 
@@ -50,17 +96,26 @@ def predict(args: argparse.Namespace) -> None:
         else:
             model = neural.load(Path(args.model), progress)
             model = model.serving(load_codebook(args.codebook)) if args.codebook else model
-        for done, document in enumerate(documents, 1):
+        trained_on = model.manifest.languages
+        mostly = Language(max(trained_on, key=trained_on.__getitem__, default=ENGLISH.code))
+        documents = [d for d in _with_languages(documents, args.language, mostly) if d.labels or not args.spans]
+        readable = [document for document in documents if model.manifest.reads(document.language)]
+        for done, document in enumerate(readable, 1):
+            text, language = document.text, document.language
             if args.spans:
-                found = zip(document.spans, model.predict(document.text, document.spans), strict=True)
+                found = zip(document.spans, model.predict(text, document.spans, language), strict=True)
                 rankings |= {(document.id, span): ranked(techniques) for span, techniques in found}
             else:
-                file.write(ptc.format_labels(document.id, usual_labels(model.propose(document.text))).encode())
-            progress("Predicting", done, len(documents))
+                file.write(ptc.format_labels(document.id, usual_labels(model.propose(text, language))).encode())
+            progress("Predicting", done, len(readable))
         if args.spans:
-            file.write(ptc.fill_template(ptc.read_rows(args.spans, None), rankings).encode())
+            rows = [(id, label) for id, label in ptc.read_rows(args.spans, None) if (id, label.span) in rankings]
+            file.write(ptc.fill_template(rows, rankings).encode())
     if not args.spans and model.manifest.no_finder:
         print(f"{model.manifest.no_finder} Give it spans to label with --spans.", file=sys.stderr)
+    if unreadable := _unreadable(model.manifest.recipe, documents):
+        print(f"{unreadable}They have no rows in {args.out}, which holds the other articles’.", file=sys.stderr)
+        sys.exit(1)
 
 
 def reproduce(args: argparse.Namespace) -> None:
@@ -87,6 +142,7 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="python -m ml", description=__doc__)
     commands = top.add_subparsers(required=True)
     codebooks = f"a TOML file, or one of {', '.join(BUILT_IN)}"
+    language = "that of all the articles, such as pl; default: detected for each"
 
     command = commands.add_parser("train", help="train a model")
     command.add_argument(
@@ -98,6 +154,10 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--labels", required=True, type=Path, metavar="FILE", help="rows of id, technique, start, end")
     command.add_argument("--out", required=True, type=Path, metavar="MODEL", help="a new folder")
     command.add_argument("--encoder", help="a Hugging Face name or a folder, in place of the recipe's")
+    command.add_argument(
+        "--encoder-languages", default="", metavar="CODES", help="what that encoder reads, such as pl or pl,en"
+    )
+    command.add_argument("--language", metavar="CODE", help=language)
     command.add_argument("--codebook", default=DEFAULT, metavar="NAME|FILE", help=f"{codebooks}; default: {DEFAULT}")
     command.set_defaults(run=train)
 
@@ -107,6 +167,7 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--spans", type=Path, metavar="FILE", help="rows of id, ?, start, end")
     command.add_argument("--out", required=True, type=Path, metavar="FILE")
     command.add_argument("--codebook", metavar="NAME|FILE", help=f"{codebooks}; default: the model's own")
+    command.add_argument("--language", metavar="CODE", help=language)
     command.set_defaults(run=predict)
 
     command = commands.add_parser("score", help="compare predictions with the gold")

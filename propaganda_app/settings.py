@@ -94,7 +94,11 @@ TEMPLATES = [
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ASSETS / "templates"],
         "OPTIONS": {
-            "builtins": ["annotator.templatetags.display", "django.contrib.humanize.templatetags.humanize"],
+            "builtins": [
+                "annotator.templatetags.display",
+                "annotator.templatetags.languages",
+                "django.contrib.humanize.templatetags.humanize",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -51,6 +51,13 @@ def ptc_dir():
 
 
 @pytest.fixture(scope="session")
+def corpora_dir():
+    if not os.environ.get("CORPORA_DIR"):
+        pytest.skip("CORPORA_DIR is not set")
+    return Path(os.environ["CORPORA_DIR"])
+
+
+@pytest.fixture(scope="session")
 def shared_folder(tmp_path_factory, worker_id):
     """Gives the folder of a name. The first of the run's processes to ask has it filled, and the others wait."""
     own = tmp_path_factory.getbasetemp()

@@ -8,6 +8,7 @@ from rest_framework import serializers
 
 from annotator.formats import limits
 from ml.text.documents import Span
+from ml.text.languages import UNKNOWN, all_languages, required
 from ml.text.stored_text import storable
 
 LARGEST_ID = 2**53 - 1
@@ -97,6 +98,26 @@ class Names(serializers.DictField):
         if isinstance(data, Mapping) and any(len(name) > limits.MAX_KEY_CHARACTERS for name in data):
             raise serializers.ValidationError(f"A name can have {limits.MAX_KEY_CHARACTERS} characters.")
         return {storable(name): value for name, value in super().to_internal_value(data).items()}
+
+
+class LanguageChoice(serializers.ChoiceField):
+    """An ISO 639-1 code, or `unknown`."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(sorted(language.key for language in (*all_languages(), UNKNOWN)), **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        return required(super().to_internal_value(data))
+
+
+class LanguageCode(serializers.CharField):
+    """In an answer: an ISO 639-1 code, or null."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_null=True, **options)
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
 
 
 class Paged(Input):

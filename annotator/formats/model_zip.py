@@ -25,9 +25,10 @@ from ml.errors import Refusal
 from ml.recipes import Recipe, load_recipe, recipe_names
 from ml.store import checksums, manifest
 from ml.store.manifest import Manifest
+from ml.text.languages import all_languages
 from ml.text.stored_text import storable
 
-MOST_BYTES = 2_000_000_000  # of an encoder's weights
+MOST_BYTES = 2_500_000_000  # of an encoder's weights. XLM-RoBERTa-large has 2.24 GB
 MOST_OTHER_BYTES = 50_000_000  # of any other file
 WEIGHTS, CONFIG, TOKENIZER = "encoder/model.safetensors", "encoder/config.json", "encoder/tokenizer_config.json"
 
@@ -210,6 +211,8 @@ def _is_typed(record: Manifest | Recipe) -> bool:
     def fits(value: object, hint: Any) -> bool:
         if hint == list[str]:
             return isinstance(value, list) and all(isinstance(item, str) for item in value)
+        if hint == dict[str, int]:
+            return isinstance(value, dict) and all(fits(count, int) for count in value.values())
         if hint in (int, float, int | None) and isinstance(value, int | float):
             return abs(value) < 2**31 and (hint is float or isinstance(value, int))
         if hint in (str, bool, int, float, int | None, Recipe, Codebook):
@@ -225,7 +228,8 @@ def _is_sound(found: Manifest) -> bool:
         bool(re.fullmatch(r"[\w+.-]{1,64}", recipe["name"]))
         and all(recipe[key] is None or low <= recipe[key] <= high for key, (low, high) in RECIPE_RANGES.items())
         and {*recipe["minority"], recipe["repetition"]} <= {"", *found.codebook.techniques}
-        and found.labels >= 0
+        and min([found.labels, *found.languages.values()]) >= 0
+        and {*found.languages} <= {*recipe["languages"]} <= {language.code for language in all_languages()}
     )
 
 

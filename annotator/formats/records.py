@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ml.text.languages import Language
+
 
 class Mark(NamedTuple):
     """A label in a file. Offsets are code points, unless it `is_uncounted`."""
@@ -40,6 +42,9 @@ class Incoming:
     external_id: str = ""
     title: str = ""
     split: str = ""
+    language: Language | None = None  # None until it is settled, but in the product's own export
+    page_language: str = ""  # a web page's `lang`. It is often its template's, so it only decides an unclear text
+    words: int = 0  # counted when its language is settled
     versions: list[Version] = field(default_factory=list)  # none: unlabelled
     metadata: dict[str, str] = field(default_factory=dict)
     fault: str = ""  # in its labels. It keeps the text out, in whichever files it comes

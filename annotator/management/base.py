@@ -12,8 +12,10 @@ from django.db import DatabaseError
 from annotator import worker
 from annotator.backup import database, upgrading
 from annotator.models import Job, Project, Worker
+from annotator.services.codebooks import choosing
 from annotator.services.jobs import jobs, sweeper, workers
 from annotator.services.team import people
+from ml.codebooks.codebook import Codebook
 from ml.errors import Refusal
 from ml.progress import Bars, Progress, silent
 from propaganda_app.celery import BACKGROUND
@@ -55,16 +57,24 @@ class ProjectCommand(PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--project", metavar="NAME", help="default: the first project")
 
-    def project(self, name: str | None, *, create: bool = False) -> Project:
+    def project(self, name: str | None) -> Project:
         migrate()
         if name is None:
             return people.default_project()
         if project := Project.objects.filter(name=name).first():
             return project
-        if create:
-            return people.create_project(name=name)
         names = ", ".join(f"“{project}”" for project in Project.objects.all())
         raise Refusal(f"There is no project “{name}”. There are: {names}.")
+
+    def project_to_fill(self, name: str | None, codebook: Codebook | None = None) -> Project:
+        """As `project`, but a missing one is made. It gets the `codebook`, unless it has labels under another."""
+        migrate()
+        project = people.default_project() if name is None else Project.objects.filter(name=name).first()
+        if project is None:
+            return people.create_project(name=name or "", codebook=codebook)
+        if codebook:
+            choosing.choose(project=project, user=None, codebook=codebook)
+        return project
 
     def run_job(self, job: Job) -> Job:
         """Run it here, with or without a server. If a worker has taken it, or it must wait its turn, wait."""

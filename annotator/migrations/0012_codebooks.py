@@ -52,9 +52,8 @@ class Migration(migrations.Migration):
             for model in ("project", "annotation", "suggestion", "modelversion")
         ),
         migrations.AddField("annotation", "merged_from", models.TextField(blank=True)),
-        migrations.AddField(
-            "project", "model_due", models.CharField(blank=True, choices=choices("starter", "training"), max_length=16)
-        ),
+        migrations.AddField("project", "starter_due_at", models.DateTimeField(blank=True, null=True)),
+        migrations.AddField("project", "training_due_at", models.DateTimeField(blank=True, null=True)),
         migrations.AddConstraint(
             "modelversion",
             models.UniqueConstraint(condition=models.Q(("project", None)), fields=("number",), name="one_starter"),
@@ -109,6 +108,7 @@ class Migration(migrations.Migration):
                     "index",
                     "count",
                     "relabel",
+                    "fit",
                 ),
             ),
         ),

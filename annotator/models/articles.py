@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from annotator.models.people import Project
 from annotator.models.search import ArticleTerms
+from ml.text.languages import ENGLISH, Language
 from ml.text.stored_text import storable
 from ml.text.terms import wanted_by
 
@@ -40,6 +41,15 @@ class ArticleQuerySet(models.QuerySet["Article"]):
     def by_status(self) -> dict[str, int]:
         """How many current ones have each status."""
         return dict(self.current().values_list("status").annotate(Count("pk")))
+
+    def by_language(self) -> dict[Language, int]:
+        """How many current ones are in each language, the commonest first."""
+        counts = self.current().values_list("language").annotate(count=Count("pk")).order_by("-count", "language")
+        return {Language(code): count for code, count in counts}
+
+    def in_language(self, language: Language | None) -> Self:
+        """With None, all of them."""
+        return self if language is None else self.filter(language=language.code)
 
     def exercises(self) -> Self:
         chosen = Article.objects.filter(for_practice=True)  # apart, or SQLite would go through all gold articles
@@ -83,7 +93,8 @@ class Article(models.Model):
     hash = models.CharField(max_length=64)
     title = models.CharField(max_length=200)
     length = models.PositiveIntegerField()
-    words = models.PositiveIntegerField()
+    language = models.CharField(max_length=2, blank=True, default=ENGLISH.code)  # ISO 639-1; empty if unknown
+    words = models.PositiveIntegerField()  # as its language counts them
     split = models.CharField(max_length=8, choices=Split)
     archived = models.BooleanField(default=False)
     for_practice = models.BooleanField(default=False)
@@ -105,7 +116,7 @@ class Article(models.Model):
             models.UniqueConstraint(fields=["project", "public_id"], name="one_article_per_public_id"),
         )
         indexes = (
-            # Lists and counts read these three alone: a row, with its text, takes a page of its own.
+            # Lists and counts read these four alone: a row, with its text, takes a page of its own.
             models.Index(fields=["project", "id", "archived"], condition=CURRENT, name="current_articles"),
             models.Index(fields=["project", "id", "archived"], condition=Q(archived=True), name="archived_articles"),
             models.Index(
@@ -113,10 +124,17 @@ class Article(models.Model):
                 condition=CURRENT,
                 name="articles_by_status",
             ),
+            models.Index(
+                fields=["project", "language", "id", "archived"], condition=CURRENT, name="articles_by_language"
+            ),
             models.Index(fields=["project"], condition=Q(for_practice=True), name="practice_articles"),
             models.Index(fields=["project", "status", "hash"], condition=IN_QUEUE, name="queue_by_lot"),
             models.Index(fields=["project", "status", "-worth", "id"], condition=IN_QUEUE, name="queue_by_worth"),
         )
+
+    @property
+    def written_in(self) -> Language:
+        return Language(self.language)
 
     def people_wanted(self, project: Project) -> int:
         """How many people are to label it. The text's hash picks which get two, so raising the share only adds some."""

@@ -35,6 +35,7 @@ class Job(models.Model):
         INDEX = "index"  # encode gold spans for that
         COUNT = "count"  # a large project's dashboard figures
         RELABEL = "relabel"  # carry out a merge of techniques, or undo it
+        FIT = "fit"  # a starter for a project's own codebook
 
     class State(models.TextChoices):
         QUEUED = "queued"

@@ -41,12 +41,6 @@ WITHHELD_IN_TEAMS = 0.1
 
 
 class Project(UnderCodebook):
-    class ModelDue(models.TextChoices):
-        """The step that is next in getting a model for a new or changed codebook."""
-
-        STARTER = "starter"
-        TRAINING = "training"
-
     class Order(models.TextChoices):
         ARRIVAL = "arrival", "By arrival"
         RANDOM = "random", "At random"
@@ -62,6 +56,8 @@ class Project(UnderCodebook):
     # The project that it was made for, whose roles it follows. Other projects may learn from it too.
     reference_of = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="own_references")
     learns_from = models.ManyToManyField("self", symmetrical=False, related_name="teaches", blank=True)
+    # ISO 639-1, for articles whose own language is unclear. If it is empty, the commonest of its articles serves.
+    language = models.CharField(max_length=2, blank=True)
     people_per_article = models.PositiveSmallIntegerField(default=1)
     doubled = models.FloatField(default=0)  # the share of articles that get at least two
     abandoned_after = models.PositiveSmallIntegerField(default=72)  # hours without an edit
@@ -69,7 +65,9 @@ class Project(UnderCodebook):
     suggestions = models.CharField(max_length=16, choices=Suggestions, default=Suggestions.ALWAYS)
     withheld = models.FloatField(null=True, blank=True)  # see `withheld_share`
     retrain_every = models.PositiveIntegerField(default=0)  # settled articles; 0 for never
-    model_due = models.CharField(max_length=16, choices=ModelDue, blank=True)
+    # When the upkeep is to fit a starter to a new or changed codebook, and when to retrain for it.
+    starter_due_at = models.DateTimeField(null=True, blank=True)
+    training_due_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -9,6 +9,8 @@ from django.db.models import Q
 from annotator.models.codebooks import UnderCodebook
 from annotator.models.people import Project, User
 from ml.errors import Refusal
+from ml.recipes import STARTER
+from ml.text.languages import Language
 
 
 class Snapshot(models.Model):
@@ -29,7 +31,7 @@ class Snapshot(models.Model):
 class ModelVersion(UnderCodebook):
     """A trained model. The row stays for ever, also when its files are removed for space.
 
-    The starter belongs to no project: it serves each until that activates another.
+    The shared starter belongs to no project: it serves each until that activates another, such as a starter of its own.
     """
 
     project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="versions")
@@ -41,6 +43,7 @@ class ModelVersion(UnderCodebook):
     job = models.OneToOneField("Job", models.PROTECT, null=True, related_name="version")
     compared_with = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     scores = models.JSONField(null=True)  # from ml.measures.comparison.compare
+    languages = models.JSONField(default=list)  # the codes of those in which its output is shown
     verdict = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     removed_at = models.DateTimeField(null=True)
@@ -55,6 +58,13 @@ class ModelVersion(UnderCodebook):
 
     def __str__(self) -> str:
         return f"v{self.number} {self.recipe}" if self.project_id else self.recipe
+
+    @property
+    def is_starter(self) -> bool:
+        return self.recipe == STARTER
+
+    def serves(self, language: Language) -> bool:
+        return language.code in self.languages
 
     @property
     def folder(self) -> Path:

@@ -8,7 +8,14 @@ from ml.measures.intervals import Estimate
 
 register = template.Library()
 
-STYLES = {"alpha": "{:.2f}", "points": "{:.1f}", "percent": "{:.0f}%", "gain": "{:+.1f}", "rate": "{:,.1f}"}
+STYLES = {
+    "alpha": "{:.2f}",
+    "alpha_gain": "{:+.2f}",
+    "points": "{:.1f}",
+    "percent": "{:.0f}%",
+    "gain": "{:+.1f}",
+    "rate": "{:,.1f}",
+}
 IN_HUNDREDTHS = ("points", "percent", "gain")
 
 

@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString
 
 from annotator.models import Project, Role
 from annotator.services import access
+from annotator.services.codebooks import readings
 from ml.codebooks.codebook import Codebook, Technique
 from ml.codebooks.starter import Example
 from ml.recipes import cost
@@ -78,5 +79,6 @@ def navigation(context: template.Context, section: str) -> dict[str, Any]:
         "project": project,
         "is_reviewer": role in (Role.REVIEWER, Role.ADMIN),
         "is_admin": role == Role.ADMIN,
+        "has_news": readings.last_read(user, project) != project.codebook,
         "has_practice": role == Role.ANNOTATOR and project.articles.exercises().exists(),
     }

@@ -8,6 +8,8 @@ from annotator.views.corpus import articles, exports, imports, search
 urlpatterns: list[URLPattern] = [
     path("", articles.home, name="home"),
     path("projects/<int:pk>/", articles.article_list, name="articles"),
+    path("projects/<int:pk>/language/", articles.correct_languages, name="article-languages"),
+    path("articles/<int:pk>/language/", articles.correct_language, name="article-language"),
     path("articles/<int:pk>/archive/", articles.archive, name="archive"),
     path("articles/<int:pk>/purge/", articles.purge, name="purge"),
     path("uploads/room/", imports.room, name="upload-room"),

@@ -14,6 +14,7 @@ urlpatterns: list[URLPattern] = [
     path("password/", people.ChangePassword.as_view(), name="change-password"),
     path("password/<str:uidb64>/<str:token>/", people.SetPassword.as_view(), name="set-password"),
     path("projects/new/", projects.create, name="new-project"),
+    path("projects/<int:pk>/choose-codebook/", projects.choose_codebook, name="choose-codebook"),
     path("projects/<int:pk>/settings/", projects.configure, name="settings"),
     path("projects/<int:pk>/next/", queue.next_article, name="next"),
     path("projects/<int:pk>/queue/", queue.overview, name="queue"),

@@ -8,6 +8,7 @@ from annotator.formats import model_zip
 from annotator.formats.writers import FORMATS, html
 from annotator.models import Assignment, ModelVersion, Project
 from annotator.services.corpus import export_records, exports
+from ml.codebooks.files import to_toml
 
 
 def _headers(name: str, content_type: str) -> dict[str, str]:
@@ -37,3 +38,8 @@ def of_version(project: Project, version: ModelVersion) -> StreamingHttpResponse
     version.require_files()
     name = slugify(f"{project} {version}", allow_unicode=True)
     return StreamingHttpResponse(model_zip.write(version.folder), headers=_headers(f"{name}.zip", "application/zip"))
+
+
+def of_codebook(project: Project) -> HttpResponse:
+    name = slugify(f"{project} codebook", allow_unicode=True)
+    return HttpResponse(to_toml(project.codebook), headers=_headers(f"{name}.toml", "application/toml"))

@@ -20,6 +20,11 @@ def pk_field() -> forms.IntegerField:
     return forms.IntegerField(min_value=0, max_value=LARGEST_PK, required=False)
 
 
+def number(given: str | None) -> int:
+    """The id in a query or a button's value. If it is no id, 0, which no row has."""
+    return int(given) if given and given.isdecimal() and len(given) < 18 else 0
+
+
 def query(form: forms.Form) -> dict[str, Any]:
     if not form.is_valid():
         raise BadRequest

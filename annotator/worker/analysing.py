@@ -9,6 +9,7 @@ from ml.codebooks.codebook import ranked
 from ml.errors import Refusal
 from ml.progress import Progress
 from ml.text.documents import Span
+from ml.text.languages import Language
 
 
 def _analyse(job: Job, progress: Progress) -> None:
@@ -24,13 +25,14 @@ def _analyse(job: Job, progress: Progress) -> None:
     model = load(ModelVersion.objects.get(pk=job.params["version"]), progress).serving(
         Project.objects.get(jobs=job).codebook
     )
+    language = Language(job.params["language"])
     found: list[tuple[Span, float | None, dict[str, float]]]
     with no_caching():
         if job.params["spans"] is None:
-            found = [*model.propose(text)]
+            found = [*model.propose(text, language)]
         else:
             spans = sorted({Span(*span) for span in job.params["spans"]})
-            found = [(span, None, row) for span, row in zip(spans, model.predict(text, spans), strict=True)]
+            found = [(span, None, row) for span, row in zip(spans, model.predict(text, spans, language), strict=True)]
     rows = [
         {**span._asdict(), "confidence": confidence, "technique": ranked(techniques)[0], "techniques": techniques}
         for span, confidence, techniques in found

@@ -8,6 +8,7 @@ from annotator.models import Article, Job
 from annotator.services.jobs import jobs
 from annotator.services.jobs.runner import Work
 from annotator.services.labelling import precedents
+from annotator.services.learning import training
 from ml.progress import Progress
 from ml.text.documents import Span
 
@@ -46,12 +47,16 @@ def _labels_of(project: int, encoder: str, round: str) -> _CachedLabels | None:
 def _find_precedents(job: Job, progress: Progress) -> None:
     from ml.neural.likeness import Likeness
 
-    article, likeness = Article.objects.filter(pk=job.subject or 0).first(), Likeness(progress)
-    if article is None or not (held := _labels_of(article.project_id, likeness.encoder, job.params.get("round", ""))):
+    if not (article := Article.objects.filter(pk=job.subject or 0).first()):
+        return
+    if not (recipe := training.quick_recipe_of(article.project)).can_read(article.written_in):
+        return
+    likeness, span = Likeness(recipe, progress), Span(job.params["start"], job.params["end"])
+    if not (held := _labels_of(article.project_id, likeness.encoder, job.params.get("round", ""))):
         return
     kept: Counter[str] = Counter()
     nearest = []
-    for at in held.neighbours.rank(likeness.vector(article.text, Span(job.params["start"], job.params["end"]))):
+    for at in held.neighbours.rank(likeness.vector(article.text, span, article.written_in)):
         label = held.labels[at]
         if label.article != article.pk and kept[label.technique] < precedents.KEPT:
             kept[label.technique] += 1

@@ -12,14 +12,13 @@ from annotator.services.findings import stored_reports
 from annotator.services.jobs import jobs, project_passes
 from annotator.services.jobs.runner import Work
 from annotator.services.labelling import proposals
-from annotator.services.learning import likely_mistakes, ranking, snapshots, versions
+from annotator.services.learning import likely_mistakes, ranking, snapshots, training, versions
 from annotator.worker.loaded_models import load
 from annotator.worker.training import fit_quickly
-from ml.errors import Refusal
+from ml.codebooks.mapping import mapping
 from ml.measures import mistakes, uncertainty
-from ml.measures.comparison import FOLDS
+from ml.measures.held_out import FOLDS
 from ml.progress import Progress
-from ml.recipes import load_recipe
 
 SHORT_TURN, LONG_TURN = 1.0, 30.0  # seconds that a pass may run while another job waits, or only another pass
 _counting = threading.Lock()
@@ -53,56 +52,68 @@ def _remaining(job: Job, place: str, pks: list[int], stage: str, progress: Progr
 def _scan(job: Job, progress: Progress) -> Iterator[None]:
     version = ModelVersion.objects.get(pk=job.params["version"])
     model = load(version, progress)
-    articles = Project.objects.get(jobs=job).articles.current()
+    articles = Project.objects.get(jobs=job).articles.current().filter(language__in=version.languages)
     total, unread = articles.count(), list(articles.exclude(scans__version=version).values_list("pk", flat=True))
     for done, pk in enumerate(sorted(unread), total - len(unread)):
         progress("Reading the articles", done, total)
         for article in articles.filter(pk=pk):
-            proposals.store_scan(article, version, model.propose(article.text))
+            proposals.store_scan(article, version, model.propose(article.text, article.written_in))
         yield
 
 
 def _rank(job: Job, progress: Progress) -> Iterator[None]:
     project = Project.objects.get(jobs=job)
-    model = load(ModelVersion.objects.get(pk=job.params["version"]), progress).serving(project.codebook)
+    version = ModelVersion.objects.get(pk=job.params["version"])
     if "sample" not in job.params:
         job.params["sample"] = ranking.draw_sample(project, afresh=job.params["afresh"])
     for article in _remaining(job, "ranked", job.params["sample"], "Ranking the articles", progress):
-        ranking.store_worth(article, uncertainty.worth(model, article.text))
+        if versions.why_unfit(version.codebook, article.project):  # the next version ranks afresh
+            break
+        model = load(version, progress).serving(article.project.codebook)
+        is_read = version.serves(article.written_in)  # if not, the model has all to learn there
+        worth = uncertainty.worth(model, article.text, article.written_in) if is_read else uncertainty.most(model)
+        ranking.store_worth(article, worth)
         yield
     jobs.held(job).update(report={"ranked": ranking.count_ranked(project)})
 
 
 def _audit(job: Job, progress: Progress) -> Iterator[None]:
     """Look for likely mistakes by cross-validation: each article is judged by a `quick` model that has not seen it."""
-    project, place = Project.objects.get(jobs=job), job.params
-    if not (starter := versions.starter()):
-        raise Refusal("The first model has not been made yet. Try again in a few minutes.")
-    if "teaching" not in place:
-        place.update(teaching=likely_mistakes.teaching_articles(project), fold=0, after=0, articles=0)
+    from ml.neural.features import frozen_encoder
 
-    # A fit cannot give way, so the slow part of it is done ahead. The starter has the encoder of `quick`.
-    reader = load(starter, progress)
+    project, place = Project.objects.get(jobs=job), job.params
+    recipe = training.quick_recipe_of(project)
+    if "teaching" not in place:
+        place.update(teaching=likely_mistakes.teaching_articles(project, recipe), fold=0, after=0, articles=0)
+
+    # A fit cannot give way, so the slow part of it is done ahead.
+    reader = frozen_encoder(recipe, progress)
     for article in _remaining(job, "read", place["teaching"], "Reading the articles", progress):
-        reader.prepare(article.text)
+        reader.prepare(article.text, article.written_in)
         yield
 
-    settled = likely_mistakes.checked_articles(project)
+    settled = likely_mistakes.checked_articles(project, recipe)
     total = settled.count()
     while (fold := place["fold"]) < FOLDS:
+        project.refresh_from_db(fields=["stored_codebook"])
         unchecked = settled.filter(pk__gt=place["after"]).values_list("pk", flat=True)
         if pks := [pk for pk in unchecked if pk % FOLDS == fold]:
             progress("Checking the labels", place["articles"], total)
             others = Article.objects.filter(pk__in=[pk for pk in place["teaching"] if pk % FOLDS != fold])
             teaching = [document for _, document in snapshots.documents(others, project.codebook)]
-            model = fit_quickly(load_recipe("quick"), project.codebook, teaching)
+            model = fit_quickly(recipe, project.codebook, teaching)
             for pk in sorted(pks):
+                project.refresh_from_db(fields=["stored_codebook"])
+                if not mapping(model.codebook, project.codebook).is_complete:
+                    break  # the rest of the fold gets a model that knows the new techniques
                 for work, document in snapshots.documents(settled.filter(pk=pk), project.codebook):
-                    likely_mistakes.store_doubts(work.pk, list(mistakes.doubts(model, document)))
+                    doubts = mistakes.doubts(model.serving(project.codebook), document)
+                    likely_mistakes.store_doubts(work.pk, list(doubts))
                 place.update(after=pk, articles=place["articles"] + 1)
                 progress("Checking the labels", place["articles"], total)
                 yield
-        place.update(fold=fold + 1, after=0)
+        else:
+            place.update(fold=fold + 1, after=0)
     jobs.held(job).update(report={"articles": place["articles"]})
 
 

@@ -1,19 +1,21 @@
-"""The jobs that train: making the starter, and retraining a project's model."""
+"""The jobs that train: making a starter, and retraining a project's model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from annotator.db.outages import patiently
 from annotator.models import Job, Project
 from annotator.services.jobs import jobs
 from annotator.services.jobs.runner import Work
-from annotator.services.learning import snapshots, training, versions
+from annotator.services.learning import fitting, snapshots, taking_over, training, training_data, versions
 from annotator.worker.loaded_models import serving
 from ml.codebooks.codebook import Codebook
 from ml.codebooks.files import built_in
 from ml.errors import Refusal
-from ml.measures import comparison
+from ml.measures import by_language, comparison
+from ml.measures.held_out import OWN, REFERENCE, TRAIN, HeldOut
 from ml.progress import Progress
 from ml.recipes import STARTER, Recipe, load_recipe
 from ml.text.documents import Document, count_labels, read_snapshot
@@ -31,13 +33,25 @@ def _make_starter(job: Job, progress: Progress) -> None:
     patiently(lambda: training.conclude_starter(job=job, version=version))
 
 
+def _fit_own_starter(job: Job, progress: Progress) -> None:
+    project = Project.objects.get(jobs=job)
+    progress("Loading the libraries")
+    from ml import neural
+
+    if codebook := fitting.codebook_to_fit(project):
+        model = neural.train(load_recipe(STARTER), codebook, [], progress)
+        version = versions.draft_version(project, job=job)
+        neural.save(model, version.folder)
+        patiently(lambda: fitting.conclude(job=job, project=project, version=version, codebook=codebook))
+
+
 def fit_quickly(recipe: Recipe, codebook: Codebook, documents: Sequence[Document]) -> "Model":
     """Fit only the classifier of a frozen recipe, for one fold. Without any label, fit the starter's."""
     from ml import neural
 
-    return neural.train(
-        recipe if count_labels(documents) else load_recipe(STARTER), codebook, documents, with_finder=False
-    )
+    readable = [document for document in documents if recipe.can_read(document.language)]
+    recipe = recipe if count_labels(readable) else replace(recipe, name=STARTER)
+    return neural.train(recipe, codebook, readable, with_finder=False)
 
 
 def _train(job: Job, progress: Progress) -> None:
@@ -47,33 +61,40 @@ def _train(job: Job, progress: Progress) -> None:
     snapshot = project.snapshots.filter(pk=job.params.get("snapshot", 0)).first() or snapshots.freeze(project)
     jobs.record(job, params=job.params | {"snapshot": snapshot.pk})
     if not snapshot.labels:
-        raise Refusal(training.nothing_to_learn())
-    documents: dict[str, list[Document]] = {comparison.TRAIN: [], comparison.OWN: [], comparison.REFERENCE: []}
+        raise Refusal(training_data.nothing_to_learn())
+    recipe, codebook = load_recipe(job.title), snapshots.codebook_in(snapshot)
+    documents: dict[str, list[Document]] = {TRAIN: [], OWN: [], REFERENCE: []}
     for role, document in read_snapshot(snapshot.path):
-        documents[role].append(document)
+        if recipe.can_read(document.language):
+            documents[role].append(document)
 
     from ml import neural
 
-    recipe, codebook = load_recipe(job.title), snapshots.codebook_in(snapshot)
-    if checkpoint := neural.checkpoint_of(recipe, codebook, documents[comparison.TRAIN]):
-        jobs.record(job, params={"snapshot": snapshot.pk, "checkpoint": checkpoint.path.name})
-    model = neural.train(recipe, codebook, documents[comparison.TRAIN], progress, keep_checkpoint=True)
+    if checkpoint := neural.checkpoint_of(recipe, codebook, documents[TRAIN]):
+        jobs.record(job, params=job.params | {"snapshot": snapshot.pk, "checkpoint": checkpoint.path.name})
+    model = neural.train(recipe, codebook, documents[TRAIN], progress, keep_checkpoint=True)
     # From here on, an outage of the database is waited out: the model is in memory alone.
     version = versions.draft_version(project, job=job, snapshot=snapshot)
+    refit = partial(fit_quickly, recipe, codebook) if recipe.kind == "frozen" else None
+    held_out = HeldOut(model, documents, refit, progress)
+    scores: dict[str, Any] = {"languages": by_language.score(held_out)}
+    if not model.manifest.no_finder:
+        scores["finder"] = comparison.score_finder(held_out)
     try:
+        patiently(lambda: project.refresh_from_db(fields=["stored_codebook"]))
         if not (found := patiently(lambda: serving(project, progress))):
-            raise Refusal("There is no starter model just now.")
+            raise Refusal("No other model serves the project just now.")
         version.compared_with, active = found[0], found[1].serving(codebook)
     except Refusal as refusal:  # hours of training must not go with a predecessor that will not load
         version.verdict = f"It could not be compared with the active version. {refusal}"
     else:
-        refit = partial(fit_quickly, recipe, codebook) if recipe.kind == "frozen" else None
-        version.scores = comparison.compare(model, active, documents, refit, progress)
+        scores |= comparison.compare(held_out, active)
+    version.scores = scores
     progress("Saving the model")
     neural.save(model, version.folder)
-    patiently(lambda: training.conclude(job=job, project=project, version=version))
+    patiently(lambda: taking_over.conclude(job=job, project=project, version=version))
     if checkpoint:
         checkpoint.discard()
 
 
-WORK: dict[str, Work] = {Job.Kind.STARTER: _make_starter, Job.Kind.TRAIN: _train}
+WORK: dict[str, Work] = {Job.Kind.STARTER: _make_starter, Job.Kind.FIT: _fit_own_starter, Job.Kind.TRAIN: _train}

@@ -19,12 +19,14 @@ from pydantic import ConfigDict, Field, StringConstraints, TypeAdapter, with_con
 from ml.errors import Refusal
 from ml.text.stored_text import fold
 
+MOST_EXAMPLES = 50
+
 Id = Annotated[str, StringConstraints(min_length=1, max_length=64)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Tag = Annotated[str, StringConstraints(strip_whitespace=True, max_length=24)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
-Examples = Annotated[tuple[Annotated[Prose, StringConstraints(min_length=1)], ...], Field(max_length=50)]
+Examples = Annotated[tuple[Annotated[Prose, StringConstraints(min_length=1)], ...], Field(max_length=MOST_EXAMPLES)]
 
 _no_other_keys = with_config(ConfigDict(extra="forbid"))
 

@@ -9,8 +9,9 @@ from typing import Any
 import regex
 
 from ml.codebooks.checks import MOST_TECHNIQUES, RESERVED_IDS, RESERVED_KEYS
-from ml.codebooks.codebook import Answer, Codebook, Question, Technique
+from ml.codebooks.codebook import MOST_EXAMPLES, Answer, Codebook, Question, Technique
 from ml.codebooks.files import BUILT_IN, built_in, checked
+from ml.codebooks.name_lists import names_in
 from ml.errors import Refusal
 from ml.text.stored_text import fold
 
@@ -151,6 +152,8 @@ def describe_answer(codebook: Codebook, node: str, **fields: Any) -> Codebook:
 
 def add_example(codebook: Codebook, id: str, example: str) -> Codebook:
     examples = dict.fromkeys([*Draft(codebook).technique(id).examples, example.strip()])
+    if len(examples) > MOST_EXAMPLES:
+        raise Refusal(f"A technique can have {MOST_EXAMPLES} examples. An admin can remove some on the Codebook page.")
     return describe_technique(codebook, id, examples=tuple(examples))
 
 
@@ -181,10 +184,13 @@ def _borrowed(name: str, codebook: Codebook) -> dict[str, Any]:
 
 
 def from_names(text: str) -> Codebook:
-    """A flat codebook, whose one question leads to each technique. `text` has a name on each line."""
-    lines = (regex.sub(r"^([-*•]|\d+[.)])\s+", "", " ".join(line.split())) for line in text.splitlines())
-    if not (names := [line for line in lines if line]):
+    """A flat codebook, whose one question leads to each technique. `text` is a list of their names."""
+    if not (names := names_in(text)):
         raise Refusal("Give the techniques’ names, one on each line.")
+    return flat(names)
+
+
+def flat(names: Sequence[str]) -> Codebook:
     root = Question(id="which", text="Which technique is it?", topic="Which technique?")
     return add_names(Codebook(name="Our own", written_questions=(root,), written_techniques=()), names)
 
@@ -229,7 +235,7 @@ def merge(codebook: Codebook, id: str, into: str) -> Codebook:
     if id == into:
         raise Refusal("Choose another technique to merge it into.")
     frequency = codebook.frequencies[id] + codebook.frequencies[into] if old.frequency or heir.frequency else 0
-    examples = tuple(dict.fromkeys([*heir.examples, *old.examples]))[:50]
+    examples = tuple(dict.fromkeys([*heir.examples, *old.examples]))[:MOST_EXAMPLES]
     draft.techniques[into] = replace(heir, examples=examples, frequency=frequency)
     draft.retire(id, [into])
     return draft.finish()

@@ -81,6 +81,11 @@ def built_in(name: str = DEFAULT) -> Codebook:
     return from_data(data)
 
 
+def built_in_name(codebook: Codebook) -> str:
+    """The name by which `built_in` gives exactly this codebook. Empty for any other."""
+    return next((name for name in BUILT_IN if built_in(name) == codebook), "")
+
+
 def load_codebook(name_or_file: str) -> Codebook:
     """What a command's --codebook names."""
     if name_or_file in BUILT_IN:

@@ -53,6 +53,12 @@ class CodebookMapping:
         return tuple(t for t in self.target.techniques if t in mixed and (t,) not in groups)
 
     @property
+    def blurred_groups(self) -> list[tuple[str, ...]]:
+        """The sets of the target's techniques that are one and the same to a model of the source."""
+        groups = dict.fromkeys(self.of(id) for id in self.source.techniques)
+        return [group for group in groups if not set(group).isdisjoint(self.blurred)]
+
+    @property
     def is_complete(self) -> bool:
         """Whether a model of the source has an answer of its own for each of the target's techniques."""
         return not (self.unreached or self.blurred)

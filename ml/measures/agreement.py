@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ml.codebooks.codebook import Codebook
 from ml.measures import disputes, scoring
-from ml.measures.intervals import Estimate, Sums, Totals, Values
+from ml.measures.intervals import Estimate, Sums, Totals, Values, estimate_of
 from ml.text.documents import Label, Span
 
 SPANS, TECHNIQUES = "spans", "techniques"  # with the questions' ids, what people can agree on
@@ -40,13 +41,15 @@ class Alpha:
 
     def estimate(self) -> Estimate | None:
         """Alpha with its interval. None if only one value was ever used, since alpha is then undefined."""
+        return estimate_of(self.resampled())
 
+    def resampled(self) -> Values:
         def alpha(totals: Totals) -> Values:
             counts = np.array([totals(("value", value)) for value in sorted(self._values)])
             n = counts.sum(0)
             return np.asarray(1 - (n - 1) * (n - totals("matches")) / (n**2 - (counts**2).sum(0)))
 
-        return self._sums.estimate(alpha)
+        return self._sums.resampled(alpha)
 
 
 class Coverage(NamedTuple):
@@ -85,6 +88,9 @@ class Overlap:
             self._pairs[people].append((article, coverage))
 
     def estimate(self) -> Estimate | None:
+        return estimate_of(self.resampled())
+
+    def resampled(self) -> Values:
         sums, recurring = Sums(), []
         for article, count in self.spans.items():
             sums.add(article, "spans", count)
@@ -101,7 +107,7 @@ class Overlap:
             scores = (_weighted_f1(*(totals((people, field)) for field in Coverage._fields)) for people in recurring)
             return sum(scores, totals("weighted")) / totals("spans")
 
-        return sums.estimate(f1)
+        return sums.resampled(f1)
 
 
 def passages(codebook: Codebook, works: Mapping[int, Work]) -> list[Unit]:
@@ -122,18 +128,45 @@ def shared_passages(codebook: Codebook, works: Mapping[int, Work]) -> Iterator[U
             yield core
 
 
-def values_on(subject: str, unit: Unit, works: Mapping[int, Work]) -> dict[int, str]:
-    """Each person's technique, or their answer to a question. Empty unless there are two to compare."""
+@lru_cache(maxsize=4096)
+def standing_answers(codebook: Codebook, technique: str) -> Mapping[tuple[str, str], str]:
+    """A label's stored answers that mean the same in this codebook: each (question, answer), and its id here.
+
+    They are those on the path to the label's technique. An answer that named a merged technique follows the merge.
+    A split or retired technique has no answer of its own, and keeps those that may still lead to what it becomes.
+    """
+    paths = [set(codebook.path(heir)) for heir in codebook.heirs(technique)]
+    on_path = (
+        set.intersection(*paths) if paths else {a for a in codebook.answers.values() if a.to not in codebook.known}
+    )
+    found = {(answer.question, answer.to): answer.to for answer in on_path}
+    if own := codebook.answers.get(technique):
+        found |= {(own.question, id): technique for id in codebook.known if codebook.merged(id) == technique}
+    return found
+
+
+def values_on(codebook: Codebook, subject: str, unit: Unit, works: Mapping[int, Work]) -> dict[int, str]:
+    """Each person's technique, or their answer to a question. Empty unless there are two to compare.
+
+    A label of a split technique is left out beside a label of one of its parts: the two may or may not agree.
+    """
     if subject == TECHNIQUES:
-        return {person: label.technique for person, label in unit.items()}
-    answers = {person: works[person][label].get(subject) for person, label in unit.items()}
-    given = {person: answer for person, answer in answers.items() if answer}
+        chosen = {label.technique for label in unit.values()}
+        unclear = {id for id in chosen if id not in codebook.techniques and chosen.intersection(codebook.heirs(id))}
+        given = {person: label.technique for person, label in unit.items() if label.technique not in unclear}
+    else:
+        given = {person: answer for person, label in unit.items() if (answer := works[person][label].get(subject))}
     return given if len(given) > 1 else {}
 
 
-def _compared(codebook: Codebook, works: Mapping[int, Work]) -> list[Compared]:
+def coverages_of(works: Mapping[int, Work]) -> dict[People, Coverage]:
+    spans = {person: scoring.merge(label.span for label in work) for person, work in works.items()}
+    return {(a, b): Coverage.of(spans[a], spans[b]) for a, b in combinations(sorted(works), 2)}
+
+
+def compared(codebook: Codebook, works: Mapping[int, Work]) -> list[Compared]:
     units = (
-        (subject, values_on(subject, unit, works))
+        (subject, values_on(codebook, subject, unit, works))
         for unit in shared_passages(codebook, works)
         for subject in (TECHNIQUES, *codebook.questions)
     )
@@ -176,11 +209,9 @@ def measure(
     overall = Agreement(codebook)
     pairs: defaultdict[People, Agreement] = defaultdict(lambda: Agreement(codebook))
     for article, works in articles:
-        spans = {person: scoring.merge(label.span for label in work) for person, work in works.items()}
-        coverages = {(a, b): Coverage.of(spans[a], spans[b]) for a, b in combinations(sorted(works), 2)}
-        overall.add(article, coverages, units := _compared(codebook, works))
+        overall.add(article, coverages := coverages_of(works), units := compared(codebook, works))
         for people, coverage in coverages.items():
             if listed is None or people in listed:
-                theirs = units if len(works) == 2 else _compared(codebook, {person: works[person] for person in people})
+                theirs = units if len(works) == 2 else compared(codebook, {person: works[person] for person in people})
                 pairs[people].add(article, {people: coverage}, theirs)
     return overall, pairs

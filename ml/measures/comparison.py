@@ -1,94 +1,35 @@
 """Is a new model better than the one in use? Judged only on articles that neither was trained on."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from ml.codebooks.codebook import Codebook
-from ml.codebooks.mapping import decided
 from ml.measures import scoring
+from ml.measures.held_out import ENOUGH_ARTICLES, OWN, REFERENCE, Classifier, HeldOut, choose_method, pairs_of, scorable
 from ml.measures.scoring import Pair
-from ml.progress import Progress
-from ml.proposals import Proposal
-from ml.store.manifest import Manifest
-from ml.text.documents import Document, Span, count_labels
-
-ENOUGH_LABELS = 100  # for a project's own held-out articles to be preferred
-ENOUGH_ARTICLES = 5  # a bootstrap over fewer mistakes luck for progress
-FOLDS = 5
-
-OWN, REFERENCE, CROSS_VALIDATION = "own", "reference", "cross-validation"
-TRAIN = "train"  # with OWN and REFERENCE, a document's role in a snapshot
+from ml.text.documents import count_labels
 
 
-class Classifier(Protocol):
-    @property
-    def manifest(self) -> Manifest: ...
-
-    @property
-    def codebook(self) -> Codebook:
-        """Whose techniques it answers in."""
-
-    def predict(self, text: str, spans: Sequence[Span]) -> list[dict[str, float]]:
-        """The probability of every technique, for each of an article's spans."""
-
-    def propose(self, text: str) -> list[Proposal]: ...
-
-
-def choose_method(own_articles: int, own_labels: int, reference_articles: int, *, can_refit: bool) -> str:
-    """What to score on: the project's held-out articles, else the reference's, else cross-validation."""
-    if own_articles >= ENOUGH_ARTICLES and own_labels >= ENOUGH_LABELS:
-        return OWN
-    if reference_articles >= ENOUGH_ARTICLES:
-        return REFERENCE
-    return CROSS_VALIDATION if can_refit else OWN
-
-
-def pairs_of(model: Classifier, document: Document) -> list[Pair]:
-    """Gold and predicted techniques. A label that is one of several is not scored, though its span is read."""
-    gold = decided(document).techniques
-    found = dict(zip(document.spans, model.predict(document.text, document.spans), strict=True))
-    return scoring.match_best(model.codebook, gold.values(), (found[span] for span in gold))
-
-
-def compare(
-    new: Classifier,
-    active: Classifier,
-    documents: Mapping[str, Sequence[Document]],
-    refit: Callable[[Sequence[Document]], Classifier] | None,
-    progress: Progress,
-) -> dict[str, Any]:
-    """Score both models. `documents` is by role; `refit` trains the new recipe again, where that is cheap."""
-    seen_by_active, seen_by_new = set(active.manifest.trained_on), set(new.manifest.trained_on)
-    unseen = {
-        role: [d for d in documents[role] if decided(d).labels and d.hash not in seen_by_active] for role in documents
-    }
-    own, reference = ([d for d in unseen[role] if d.hash not in seen_by_new] for role in (OWN, REFERENCE))
-    method = choose_method(len(own), count_labels(own), len(reference), can_refit=refit is not None)
-
-    tests = [(new, document) for document in (reference if method == REFERENCE else own)]
-    if refit and method == CROSS_VALIDATION:
-        folds = [fold for n in range(FOLDS) if (fold := unseen[TRAIN][n::FOLDS])]
-        for done, fold in enumerate(folds):
-            progress("Cross-validating", done, len(folds))
-            left_out = {document.hash for document in fold}
-            model = refit([document for document in documents[TRAIN] if document.hash not in left_out])
-            tests += [(model, document) for document in fold]
-
+def compare(held_out: HeldOut, active: Classifier) -> dict[str, Any]:
+    """Score both models, in the languages that both read."""
+    new, seen = held_out.model, set(active.manifest.trained_on)
+    method, tests = held_out.tests(lambda d: d.hash not in seen and active.manifest.reads(d.language))
     results = []
     for done, (model, document) in enumerate(tests, 1):
-        results.append((pairs_of(model, document), pairs_of(active, document)))
-        progress("Scoring both versions", done, len(tests))
-    scores = {"method": method, **summarise(new.codebook, results)}
-    if method != CROSS_VALIDATION and not new.manifest.no_finder:
-        progress("Scoring the span finder")
-        scores["finder"] = score_finder(new, [d for d in documents[method] if d.hash not in seen_by_new])
-    return scores
+        if (scored := scorable(document, model, active)).labels:
+            results.append((pairs_of(model, document, scored), pairs_of(active, document, scored)))
+        held_out.progress("Scoring both versions", done, len(tests))
+    return {"method": method, **summarise(new.codebook, results)}
 
 
-def score_finder(model: Classifier, documents: Sequence[Document]) -> dict[str, Any]:
-    gold = {document.hash: document.labels for document in documents}
-    found = {document.hash: [proposal.label for proposal in model.propose(document.text)] for document in documents}
+def score_finder(held_out: HeldOut) -> dict[str, Any]:
+    """On the project's held-out articles, or on the reference's if those are too few."""
+    model, own, reference = held_out.model, held_out.unseen(OWN), held_out.unseen(REFERENCE)
+    documents = own if choose_method(len(own), count_labels(own), len(reference), can_refit=False) == OWN else reference
+    held_out.progress("Scoring the span finder")
+    gold = {d.hash: d.labels for d in documents}
+    found = {d.hash: [proposal.label for proposal in model.propose(d.text, d.language)] for d in documents}
     si, flc = (scoring.overlap(gold, found, by_technique=by_technique) for by_technique in (False, True))
     return {"articles": len(documents), "si": si._asdict(), "flc": flc._asdict()}
 
@@ -96,8 +37,7 @@ def score_finder(model: Classifier, documents: Sequence[Document]) -> dict[str, 
 def summarise(codebook: Codebook, results: Sequence[tuple[list[Pair], list[Pair]]]) -> dict[str, Any]:
     """Figures from each article's pairs under the new and under the active model."""
     new, active = ([pair for result in results for pair in result[side]] for side in (0, 1))
-    gains = [(scoring.count_right(ours) - scoring.count_right(theirs), len(ours)) for ours, theirs in results]
-    interval = scoring.bootstrap(gains) if len(results) >= ENOUGH_ARTICLES else None
+    interval = scoring.gain_interval(results) if len(results) >= ENOUGH_ARTICLES else None
     support = Counter(gold for gold, _ in new)
     by_new, by_active = scoring.per_technique(codebook, new), scoring.per_technique(codebook, active)
     return {
@@ -112,10 +52,15 @@ def summarise(codebook: Codebook, results: Sequence[tuple[list[Pair], list[Pair]
     }
 
 
+def is_worse(scores: Mapping[str, Any]) -> bool:
+    """Whether the new model is worse beyond chance."""
+    return bool(scores.get("gain_interval") and scores["gain_interval"][1] < 0)
+
+
 def verdict(scores: Mapping[str, Any]) -> str:
     """Why the new model is, or is not, taken for better."""
     if not scores["articles"]:
-        return "No labelled article is new to both versions, so they could not be compared."
+        return "No labelled article that both versions can read is new to both, so they could not be compared."
     if scores["gain_interval"] is None:
         return (
             f"Only {scores['articles']} of the labelled articles could be used to compare the versions. "
@@ -126,4 +71,4 @@ def verdict(scores: Mapping[str, Any]) -> str:
     figures = f"{gain:+.1f} points of micro-F1, with a 95% interval from {low:+.1f} to {high:+.1f}"
     if scores["better"]:
         return f"It is better: {figures}."
-    return f"It is worse: {figures}." if high < 0 else f"The difference could be chance: {figures}."
+    return f"It is worse: {figures}." if is_worse(scores) else f"The difference could be chance: {figures}."

@@ -8,7 +8,7 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.measures.comparison import ENOUGH_ARTICLES
+from ml.measures.held_out import ENOUGH_ARTICLES
 
 ROUNDS = 2000
 MOST_LOTS = 500  # more articles are pooled into this many lots, which bounds the cost and keeps the variance
@@ -43,10 +43,13 @@ class Sums:
 
     def estimate(self, figure: Callable[[Totals], Values]) -> Estimate | None:
         """A figure of the totals, with its interval. None if it is undefined, as by a division by zero."""
+        return estimate_of(self.resampled(figure))
+
+    def resampled(self, figure: Callable[[Totals], Values]) -> Values:
+        """A figure of the totals, and then of each resample if there are enough articles to draw from."""
         if not self.articles:
-            return None
-        has_enough = self.articles >= ENOUGH_ARTICLES
-        draws = _draws(min(self.articles, MOST_LOTS))[:, : None if has_enough else 1]
+            return np.array([np.nan])
+        draws = _draws(min(self.articles, MOST_LOTS))[:, : None if self.articles >= ENOUGH_ARTICLES else 1]
 
         def totals(name: Hashable) -> Values:
             lots, amounts = list(self._amounts[name]), np.array(list(self._amounts[name].values()), dtype=float)
@@ -55,13 +58,25 @@ class Sums:
             return np.asarray(np.bincount(lots, amounts, minlength=len(draws)) @ draws)
 
         with np.errstate(divide="ignore", invalid="ignore"):
-            values = figure(totals)
-        if not np.isfinite(values[0]):
-            return None
-        if not has_enough:
-            return Estimate(value=float(values[0]), interval=None)
-        low, high = np.percentile(values[np.isfinite(values)], [2.5, 97.5])
-        return Estimate(value=float(values[0]), interval=(float(low), float(high)))
+            return figure(totals)
+
+
+def estimate_of(values: Values) -> Estimate | None:
+    if not np.isfinite(values[0]):
+        return None
+    if len(values) == 1:
+        return Estimate(value=float(values[0]), interval=None)
+    low, high = np.percentile(values[np.isfinite(values)], [2.5, 97.5])
+    return Estimate(value=float(values[0]), interval=(float(low), float(high)))
+
+
+def difference(first: Values, second: Values) -> Estimate | None:
+    """How much higher the second figure is than the first, where they come from different articles."""
+    if len(first) != len(second):
+        return estimate_of(second[:1] - first[:1])
+    # All figures are drawn with one seed. Round by round their luck would be alike, and the interval too narrow.
+    with np.errstate(invalid="ignore"):
+        return estimate_of(np.concatenate([second[:1], np.roll(second[1:], ROUNDS // 2)]) - first)
 
 
 @lru_cache(maxsize=4)

@@ -137,6 +137,11 @@ def bootstrap(articles: Sequence[tuple[int, int]], rounds: int = 2000) -> tuple[
     return interval(articles, lambda sample: sum(n for n, _ in sample) / sum(d for _, d in sample), rounds)
 
 
+def gain_interval(articles: Sequence[tuple[list[Pair], list[Pair]]]) -> tuple[float, float]:
+    """The interval of the first side's gain in micro-F1 over the second, from each article's pairs on both."""
+    return bootstrap([(count_right(ours) - count_right(theirs), len(ours)) for ours, theirs in articles])
+
+
 def calibration_error(outcomes: Sequence[tuple[float, bool]], bins: int = 10) -> float:
     """The mean gap between confidence and accuracy over bins of equal width, from (confidence, right) pairs."""
     gaps: dict[int, float] = defaultdict(float)

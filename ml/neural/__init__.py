@@ -56,6 +56,8 @@ def train(
         documents = []
     elif not count_labels(documents):
         raise Refusal("There is no labelled span to train on.")
+    for language in dict.fromkeys(document.language for document in documents):
+        recipe.require_reading(language)
     if checkpoint := None if keep_checkpoint else checkpoint_of(recipe, codebook, documents):
         checkpoint.thin_others()
     torch.manual_seed(recipe.seed)
@@ -67,7 +69,7 @@ def train(
     if with_finder and recipe.servable:
         no_finder = why_no_finder(sum(bool(document.labels) for document in documents), count_labels(documents))
     if not no_finder:  # first, so that a failed download cannot cost hours of fine-tuning
-        finder = Finder.train(replace(finder_recipe(), encoder=_finder_encoder(recipe)), codebook, documents, progress)
+        finder = Finder.train(finder_recipe(recipe), codebook, documents, progress)
         model.finder = lambda: finder
     model.manifest = replace(model.manifest, no_finder=no_finder)
 
@@ -84,10 +86,6 @@ def train(
 
 def checkpoint_of(recipe: Recipe, codebook: Codebook, documents: Sequence[Document]) -> Checkpoint | None:
     return Checkpoint(stages.adapted(recipe, codebook), codebook, documents) if recipe.kind == "fine-tuned" else None
-
-
-def _finder_encoder(recipe: Recipe) -> str:
-    return recipe.encoder if recipe.kind == "frozen" else finder_recipe().encoder
 
 
 def save(model: Model, folder: Path) -> None:

@@ -18,6 +18,7 @@ from ml.neural.readings import readings
 from ml.progress import Progress
 from ml.recipes import Recipe
 from ml.text.documents import Document, Span
+from ml.text.languages import Language
 
 
 class Classic:
@@ -55,14 +56,14 @@ class Classic:
         self._solver = SVC(kernel=self.recipe.classifier) if self.encoder else LogisticRegression(max_iter=5000)
         self._solver.fit(data["vectors"].numpy(), data["targets"].numpy())
 
-    def prepare(self, text: str) -> None:
+    def prepare(self, text: str, language: Language) -> None:
         """Nothing can be done ahead."""
 
     @torch.no_grad()
-    def vectors(self, text: str, spans: Sequence[Span]) -> Tensor:
+    def vectors(self, text: str, spans: Sequence[Span], language: Language) -> Tensor:
         if self.encoder is None:
             return torch.tensor([[float(span.length)] for span in spans])
-        fragments = [r.ids for r, _ in readings(self.encoder, self.recipe, text, spans, each_span_once=True)]
+        fragments = [r.ids for r, _ in readings(self.encoder, self.recipe, text, spans, language, each_span_once=True)]
         return torch.stack([self.encoder([ids])[0].mean(0).cpu() for ids in fragments])
 
     def distributions(self, vectors: Tensor) -> Tensor:

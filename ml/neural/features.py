@@ -15,7 +15,8 @@ from ml.recipes import Recipe
 from ml.store.folders import data_folder
 from ml.store.space import cache_shelves
 from ml.text.cues import cues
-from ml.text.documents import Span, text_hash
+from ml.text.documents import Document, Span, text_hash
+from ml.text.languages import ENGLISH, Language
 from ml.text.passages import line_of
 from ml.text.windows import Tokens, plain_windows
 
@@ -35,9 +36,9 @@ class FrozenEncoder:
         self._cut = lru_cache(maxsize=256)(self._cut_article)  # more than the articles that are open at once
         self._states_of = lru_cache(maxsize=512)(self._encode_window)
 
-    def _cut_article(self, text: str) -> tuple[Tokens, list[range]]:
+    def _cut_article(self, text: str, language: Language) -> tuple[Tokens, list[range]]:
         tokens = self.encoder.tokenize(text)
-        return tokens, plain_windows(text, tokens, self.window - 2)
+        return tokens, plain_windows(text, tokens, self.window - 2, language)
 
     def _encode_window(self, ids: tuple[int, ...]) -> Tensor:
         @torch.no_grad()
@@ -52,21 +53,22 @@ class FrozenEncoder:
         ids = [tuple(tokens.ids[window.start : window.stop]) for tokens, window in windows]
         return spread(self._states_of, ids, self.encoder.transformer.device)
 
-    def read(self, text: str) -> tuple[Tokens, list[Tensor]]:
+    def read(self, text: str, language: Language) -> tuple[Tokens, list[Tensor]]:
         """The article's tokens, and the states of each window."""
-        tokens, windows = self._cut(text)
+        tokens, windows = self._cut(text, language)
         return tokens, self._encode((tokens, window) for window in windows)
 
-    def read_ahead(self, texts: Iterable[str]) -> None:
+    def read_ahead(self, documents: Iterable[Document]) -> None:
         """Several articles' windows keep the cores busier than one's."""
-        self._encode((tokens, w) for tokens, windows in map(self._cut, texts) for w in windows[:WINDOWS_AHEAD])
+        cut = (self._cut(document.text, document.language) for document in documents)
+        self._encode((tokens, w) for tokens, windows in cut for w in windows[:WINDOWS_AHEAD])
 
-    def prepare(self, text: str) -> None:
-        self.read_ahead([text])
+    def prepare(self, text: str, language: Language) -> None:
+        self.read_ahead([Document("", text, language=language)])
 
-    def states(self, text: str, span: Span) -> Tensor:
+    def states(self, text: str, span: Span, language: Language) -> Tensor:
         """The states of a span's tokens. Only the windows that hold them are encoded."""
-        tokens, windows = self._cut(text)
+        tokens, windows = self._cut(text, language)
         wanted = tokens.covering(span)
         pieces = [
             self._states_of(tuple(tokens.ids[w.start : w.stop]))[max(wanted.start - w.start, 0) : wanted.stop - w.start]
@@ -75,35 +77,38 @@ class FrozenEncoder:
         ]
         return torch.cat(pieces).float()
 
-    def _pool(self, text: str, spans: Sequence[Span]) -> Tensor:
+    def _pool(self, text: str, spans: Sequence[Span], language: Language) -> Tensor:
         """Each span's mean, first and last token, and the mean of its line: (spans, POOLS * width)."""
-        tokens, windows = self._cut(text)
+        tokens, windows = self._cut(text, language)
         lines = [tokens.covering(line_of(text, span)) for span in spans]
         self._encode((tokens, w) for w in windows if any(w.start < line.stop and line.start < w.stop for line in lines))
         rows = []
         for span in spans:
-            inside, line = self.states(text, span), self.states(text, line_of(text, span))
+            inside, line = self.states(text, span, language), self.states(text, line_of(text, span), language)
             rows.append(torch.cat([inside.mean(0), inside[0], inside[-1], line.mean(0)]))
         return torch.stack(rows).half()
 
     @torch.no_grad()
-    def _words(self, text: str, spans: Sequence[Span]) -> Tensor:
+    def _words(self, text: str, spans: Sequence[Span], language: Language) -> Tensor:
         """The mean of each span's word embeddings, which deep layers keep little of."""
-        tokens, _ = self._cut(text)
+        tokens, _ = self._cut(text, language)
         ids = torch.tensor(tokens.ids, device=self.encoder.transformer.device)
         return torch.stack(
             [self.encoder.embed(ids[r.start : r.stop]).mean(0) for r in map(tokens.covering, spans)]
         ).cpu()
 
-    def features(self, text: str, spans: Sequence[Span], *, words: bool, keep: bool = False) -> Tensor:
+    def features(
+        self, text: str, spans: Sequence[Span], language: Language, *, words: bool, keep: bool = False
+    ) -> Tensor:
         """Pooled states, any `words`, then cues. `keep` is for settled spans, which training will ask for again."""
-        key = self._key, self.window, text_hash(text), tuple(spans)
+        cut_as = () if language == ENGLISH else (language.code,)
+        key = self._key, self.window, text_hash(text), tuple(spans), *cut_as
         parts = [
-            (key, partial(self._pool, text, spans)),
-            *[((*key, "words"), partial(self._words, text, spans))] * words,
+            (key, partial(self._pool, text, spans, language)),
+            *[((*key, "words"), partial(self._words, text, spans, language))] * words,
         ]
         states = [self._pooled.get(name, compute) if keep else compute() for name, compute in parts]
-        return torch.cat([*(part.float() for part in states), torch.tensor(cues(text, spans))], dim=1)
+        return torch.cat([*(part.float() for part in states), torch.tensor(cues(text, spans, language))], dim=1)
 
 
 _loaded: dict[object, FrozenEncoder] = {}

@@ -18,6 +18,7 @@ from ml.progress import Progress
 from ml.recipes import Recipe
 from ml.store.manifest import Manifest
 from ml.text.documents import Document, Span
+from ml.text.languages import ENGLISH, Language
 from ml.text.windows import Tokens
 
 HIDDEN = 128
@@ -66,7 +67,7 @@ class Finder:
         examples = []
         for done, document in enumerate(chosen):
             if done % READ_TOGETHER == 0:
-                encoder.read_ahead(later.text for later in chosen[done : done + READ_TOGETHER])
+                encoder.read_ahead(chosen[done : done + READ_TOGETHER])
             examples += _examples(encoder, document)
             progress("Reading the unmarked text", done + 1, len(chosen))
 
@@ -101,16 +102,16 @@ class Finder:
         self.manifest.write(folder)
 
     @torch.no_grad()
-    def chances(self, text: str) -> tuple[Tokens, list[float]]:
-        tokens, windows = self.encoder.read(text)
+    def chances(self, text: str, language: Language = ENGLISH) -> tuple[Tokens, list[float]]:
+        tokens, windows = self.encoder.read(text, language)
         return tokens, torch.cat([self.network(states[None])[0] for states in windows]).sigmoid().tolist()
 
-    def find(self, text: str) -> list[tuple[Span, float]]:
-        return proposals.decode(text, *self.chances(text))
+    def find(self, text: str, language: Language) -> list[tuple[Span, float]]:
+        return proposals.decode(text, *self.chances(text, language), language=language)
 
 
 def _examples(encoder: FrozenEncoder, document: Document) -> list[Example]:
-    tokens, windows = encoder.read(document.text)
+    tokens, windows = encoder.read(document.text, document.language)
     targets, weights = torch.zeros(len(tokens.ids)), torch.ones(len(tokens.ids))
     for spans, weight in (document.negatives, REJECTED_WEIGHT), (document.unjudged, 0):
         for inside in map(tokens.covering, spans):

@@ -21,6 +21,7 @@ from ml.neural.training import fit
 from ml.progress import Progress
 from ml.recipes import Recipe
 from ml.text.documents import Document, Span
+from ml.text.languages import Language
 
 # A CPU's fused attention cannot drop out, and the unfused kind costs the square of the window.
 CPU_WINDOW_WITH_ATTENTION_DROPOUT = 256
@@ -82,7 +83,9 @@ class FineTuned:
 
     def examples(self, document: Document) -> list[Example]:
         targets = targets_of(document.techniques.values(), self.recipe, self.codebook)
-        windows = readings(self.network.encoder, self.recipe, document.text, document.spans, each_span_once=False)
+        windows = readings(
+            self.network.encoder, self.recipe, document.text, document.spans, document.language, each_span_once=False
+        )
         return [Example(reading, targets[indices]) for reading, indices in windows]
 
     def fit(self, documents: Sequence[Document], progress: Progress) -> None:
@@ -113,11 +116,11 @@ class FineTuned:
             checkpoint=checkpoint,
         )
 
-    def prepare(self, text: str) -> None:
+    def prepare(self, text: str, language: Language) -> None:
         """Nothing can be done ahead: what is marked is part of the input."""
 
-    def vectors(self, text: str, spans: Sequence[Span]) -> Tensor:
-        windows = readings(self.network.encoder, self.recipe, text, spans, each_span_once=True)
+    def vectors(self, text: str, spans: Sequence[Span], language: Language) -> Tensor:
+        windows = readings(self.network.encoder, self.recipe, text, spans, language, each_span_once=True)
         if self.network.training:
             vectors = [self._read_now(reading) for reading, _ in windows]
         else:

@@ -6,19 +6,24 @@ import torch
 
 from ml.neural.features import frozen_encoder
 from ml.progress import Progress
-from ml.recipes import finder_recipe
+from ml.recipes import Recipe
 from ml.text.documents import Span
+from ml.text.languages import ENGLISH, Language
 
 LEAST_TO_CENTRE = 30
 
 
 class Likeness:
-    def __init__(self, progress: Progress) -> None:
-        self._frozen = frozen_encoder(finder_recipe(), progress)
+    """Vectors by the encoder of `quick` or of `quick-multilingual`. Only those of one `encoder` can be compared."""
+
+    def __init__(self, recipe: Recipe, progress: Progress) -> None:
+        self.recipe = recipe
+        self._frozen = frozen_encoder(self.recipe, progress)
         self.encoder = self._frozen.fingerprint
 
-    def vector(self, text: str, span: Span) -> bytes:
-        return self._frozen.states(text, span).mean(0).half().numpy().tobytes()
+    def vector(self, text: str, span: Span, language: Language = ENGLISH) -> bytes:
+        self.recipe.require_reading(language)
+        return self._frozen.states(text, span, language).mean(0).half().numpy().tobytes()
 
 
 def _matrix(vectors: Sequence[bytes | memoryview]) -> torch.Tensor:

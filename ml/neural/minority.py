@@ -11,10 +11,11 @@ from ml.codebooks.mapping import decided
 from ml.progress import Progress
 from ml.recipes import Recipe
 from ml.text.documents import Document, Span
+from ml.text.languages import Language
 
 
 def labelled_vectors(
-    vectors_of: Callable[[str, Sequence[Span]], Tensor],
+    vectors_of: Callable[[str, Sequence[Span], Language], Tensor],
     codebook: Codebook,
     documents: Sequence[Document],
     progress: Progress,
@@ -24,7 +25,7 @@ def labelled_vectors(
     targets: list[int] = []
     for done, document in enumerate(map(decided, documents), 1):
         if document.labels:
-            vectors = vectors_of(document.text, document.spans)
+            vectors = vectors_of(document.text, document.spans, document.language)
             for vector, techniques in zip(vectors, document.techniques.values(), strict=True):
                 rows += [vector] * len(techniques)
                 targets += map(list(codebook.techniques).index, techniques)

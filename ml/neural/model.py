@@ -19,6 +19,7 @@ from ml.recipes import stages
 from ml.recipes.stages import Evidence
 from ml.store.manifest import Manifest
 from ml.text.documents import Document, Span
+from ml.text.languages import ENGLISH, Language
 
 
 class Classifier(Protocol):
@@ -28,10 +29,10 @@ class Classifier(Protocol):
 
     def save(self, folder: Path) -> None: ...
 
-    def prepare(self, text: str) -> None:
+    def prepare(self, text: str, language: Language) -> None:
         """Do ahead whatever does not depend on the spans."""
 
-    def vectors(self, text: str, spans: Sequence[Span]) -> Tensor:
+    def vectors(self, text: str, spans: Sequence[Span], language: Language) -> Tensor:
         """What it classifies each span by: (spans, width)."""
 
     def distributions(self, vectors: Tensor) -> Tensor:
@@ -40,6 +41,8 @@ class Classifier(Protocol):
 
 @dataclass
 class Model:
+    """It refuses a text in a language that it cannot read. `manifest.reads` tells beforehand."""
+
     classifier: Classifier
     manifest: Manifest
     minority: dict[str, Tensor] = field(default_factory=dict)
@@ -64,14 +67,16 @@ class Model:
             self.finder().save(folder / "finder")
         self.manifest.write(folder)
 
-    def prepare(self, text: str) -> None:
-        self.classifier.prepare(text)
+    def prepare(self, text: str, language: Language = ENGLISH) -> None:
+        self.manifest.recipe.require_reading(language)
+        self.classifier.prepare(text, language)
 
-    def evidence(self, text: str, spans: Sequence[Span]) -> list[Evidence]:
+    def evidence(self, text: str, spans: Sequence[Span], language: Language = ENGLISH) -> list[Evidence]:
         """What each part of the model makes of each span."""
+        self.manifest.recipe.require_reading(language)
         if not spans:
             return []
-        vectors = self.classifier.vectors(text, spans)
+        vectors = self.classifier.vectors(text, spans, language)
         flat, tree = (
             [dict(zip(self.manifest.codebook.techniques, row, strict=True)) for row in rows]
             for rows in self.classifier.distributions(vectors).tolist()
@@ -80,18 +85,20 @@ class Model:
         lengths = [span.length for span in spans]
         return list(map(Evidence, flat, tree, confidences(self.minority, vectors), matches, lengths))
 
-    def _own_answers(self, text: str, spans: Sequence[Span]) -> list[dict[str, float]]:
-        return [stages.decide(evidence, self.manifest.recipe) for evidence in self.evidence(text, spans)]
+    def _own_answers(self, text: str, spans: Sequence[Span], language: Language) -> list[dict[str, float]]:
+        return [stages.decide(evidence, self.manifest.recipe) for evidence in self.evidence(text, spans, language)]
 
-    def predict(self, text: str, spans: Sequence[Span]) -> list[dict[str, float]]:
+    def predict(self, text: str, spans: Sequence[Span], language: Language = ENGLISH) -> list[dict[str, float]]:
         """The probability of every technique, for each of an article's spans."""
-        return list(map(mapping(self.manifest.codebook, self.codebook).probabilities, self._own_answers(text, spans)))
+        into = mapping(self.manifest.codebook, self.codebook)
+        return list(map(into.probabilities, self._own_answers(text, spans, language)))
 
-    def propose(self, text: str) -> list[Proposal]:
+    def propose(self, text: str, language: Language = ENGLISH) -> list[Proposal]:
         """Spans for an unmarked article. Where the model has no finder, the manifest says why."""
-        found = self.finder().find(text) if self.finder else []
+        self.manifest.recipe.require_reading(language)
+        found = self.finder().find(text, language) if self.finder else []
         answers, into = (
-            self._own_answers(text, [span for span, _ in found]),
+            self._own_answers(text, [span for span, _ in found], language),
             mapping(self.manifest.codebook, self.codebook),
         )
         return [Proposal(*one, into.probabilities(p)) for one, p in zip(found, answers, strict=True) if into.keeps(p)]

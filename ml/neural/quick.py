@@ -16,8 +16,8 @@ from ml.neural.training import fit
 from ml.progress import Progress
 from ml.recipes import Recipe
 from ml.text.documents import Document, Span, count_labels
+from ml.text.languages import Language
 
-CUE_GAIN = 15.0  # a few dozen cues must hold their own against thousands of state dimensions
 SPAN_GAIN, OTHER_GAIN = 1.4, 0.7  # for the span's mean state, and for the other pools
 HIDDEN_DROPOUT = 0.3
 FAVOUR_FOR_RARE = 0.1  # the share of the log prior that predictions go without; more costs micro-F1
@@ -70,7 +70,7 @@ class Frozen:
         """Fit to the documents and to the starter examples, which count for less as labels grow."""
         examples, pool = starter_documents(self.codebook), self.encoder.encoder.width
         width = pool * (POOLS + self.recipe.words)
-        self.encoder.read_ahead(example.text for example in examples)
+        self.encoder.read_ahead(examples)
         features = torch.cat(
             self._features(examples, "Reading the example passages", progress)
             + self._features(documents, "Reading the articles", progress)
@@ -86,7 +86,7 @@ class Frozen:
         network.measure(features)
         network.scale[:pool] *= SPAN_GAIN
         network.scale[pool:width] *= OTHER_GAIN
-        network.scale[width:] = CUE_GAIN
+        network.scale[width:] = self.recipe.cue_gain
         features = network.standardise(features)
 
         # The examples, and a project's first few articles, have techniques in other proportions than news
@@ -114,16 +114,18 @@ class Frozen:
         for done, document in enumerate(documents, 1):
             if document.labels:
                 features.append(
-                    self.encoder.features(document.text, document.spans, words=self.recipe.words, keep=True)
+                    self.encoder.features(
+                        document.text, document.spans, document.language, words=self.recipe.words, keep=True
+                    )
                 )
             progress(stage, done, len(documents))
         return features
 
-    def prepare(self, text: str) -> None:
-        self.encoder.prepare(text)
+    def prepare(self, text: str, language: Language) -> None:
+        self.encoder.prepare(text, language)
 
-    def vectors(self, text: str, spans: Sequence[Span]) -> Tensor:
-        return self.network.standardise(self.encoder.features(text, spans, words=self.recipe.words))
+    def vectors(self, text: str, spans: Sequence[Span], language: Language) -> Tensor:
+        return self.network.standardise(self.encoder.features(text, spans, language, words=self.recipe.words))
 
     @torch.no_grad()
     def distributions(self, vectors: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ml.neural.encoder import Encoder
 from ml.recipes import Recipe
 from ml.text.documents import Span
+from ml.text.languages import ENGLISH, Language
 from ml.text.passages import context_of
 from ml.text.windows import MarkedText, Marker
 
@@ -18,7 +19,13 @@ class WindowInput(NamedTuple):
 
 
 def readings(
-    encoder: Encoder, recipe: Recipe, text: str, spans: Sequence[Span], *, each_span_once: bool
+    encoder: Encoder,
+    recipe: Recipe,
+    text: str,
+    spans: Sequence[Span],
+    language: Language = ENGLISH,
+    *,
+    each_span_once: bool,
 ) -> list[tuple[WindowInput, list[int]]]:
     """The article's windows, each with the indices of the spans that it is read for."""
     size = recipe.window - 2
@@ -41,7 +48,7 @@ def readings(
 
     found = []
     for i, span in enumerate(spans):
-        parts = {"fragment": span, "context": context_of(text, span)}
+        parts = {"fragment": span, "context": context_of(text, span, language)}
         texts = [text[part.start : part.end] for name, part in parts.items() if name in recipe.reads]
         found.append((WindowInput(encoder.tokenize_pair(texts, recipe.window), (0,)), [i]))
     return found

@@ -5,14 +5,17 @@ A name may carry Solomon's stages, which then sit on top of that recipe: `quick+
 
 import os
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from ml.errors import Refusal
+from ml.recipes.encoders import known_languages, stated_languages
+from ml.text.languages import ENGLISH, Language
 
 FOLDER = Path(__file__).parent
 STARTER = "starter"
+QUICK, QUICK_MULTILINGUAL = "quick", "quick-multilingual"
 FINDER = "finder"
 STAGES = tomllib.loads((FOLDER / "parts" / "stages.toml").read_text(encoding="utf-8"))
 
@@ -26,6 +29,8 @@ class Recipe:
     seed: int = 13
 
     encoder: str = ""  # a Hugging Face name or a folder
+    multilingual: bool = field(default=False, repr=False)  # whether it is meant for other languages than English
+    languages: list[str] = field(default_factory=lambda: [ENGLISH.code], repr=False)  # that its encoder reads
     encoder_parameters: float = 0  # millions that run per token, for the estimate of training time
     layers: int | None = None  # how many of the encoder's layers run; all by default
     int8: bool = True  # predict in 8-bit integers on a CPU that can
@@ -37,6 +42,7 @@ class Recipe:
 
     hidden: int = 0  # units of a layer beside a frozen recipe's linear heads
     words: bool = False  # give those heads the span's word embeddings too
+    cue_gain: float = field(default=15, repr=False)  # a few dozen cues hold their own against thousands of states
 
     epochs: int = 1
     least_steps: int = 0  # little data gets more epochs
@@ -62,6 +68,24 @@ class Recipe:
     repetition_slope: float = 0
     repetition_floor: float = 100
 
+    def can_read(self, language: Language) -> bool:
+        return language.code in self.languages
+
+    def require_reading(self, language: Language) -> None:
+        if not self.can_read(language):
+            raise Refusal(f"{self.name} cannot read {language}. {advice_for(language)}")
+
+    def on_encoder(self, encoder: str, languages: list[str]) -> "Recipe":
+        """The recipe on another encoder. That reads `languages`, else those it is known for, else the recipe's."""
+        return replace(self, encoder=encoder, languages=languages or known_languages(encoder) or self.languages)
+
+
+def advice_for(language: Language) -> str:
+    """What to do about a language that a model cannot read."""
+    if load_recipe(QUICK_MULTILINGUAL).can_read(language):
+        return f"Train {QUICK_MULTILINGUAL}, which can."
+    return "That takes an encoder that was pretrained on it."
+
 
 def recipe_names() -> list[str]:
     return sorted(path.stem for path in FOLDER.glob("*.toml"))
@@ -77,15 +101,39 @@ def load_recipe(name: str) -> Recipe:
     return _recipe(name, _fields(FOLDER / f"{base}.toml", stages))
 
 
-def finder_recipe() -> Recipe:
-    return _recipe(FINDER, _fields(FOLDER / "parts" / f"{FINDER}.toml", []))
+def quick_recipe(*, multilingual: bool) -> Recipe:
+    return load_recipe(QUICK_MULTILINGUAL if multilingual else QUICK)
+
+
+def finder_recipe(recipe: Recipe) -> Recipe:
+    """The span finder that goes with a recipe.
+
+    A frozen recipe shares its encoder with it. A fine-tuned one takes that of a quick recipe, whose states are
+    cached already, unless that cannot read all of its languages.
+    """
+    quick = quick_recipe(multilingual=recipe.languages != [ENGLISH.code])
+    if recipe.kind == "frozen":
+        quick = replace(quick_recipe(multilingual=recipe.multilingual), layers=recipe.layers)
+    if recipe.kind == "frozen" or not set(recipe.languages) <= set(quick.languages):
+        quick = quick.on_encoder(recipe.encoder, recipe.languages)
+    return replace(quick, name=FINDER, **_fields(FOLDER / "parts" / f"{FINDER}.toml", []))
 
 
 def _recipe(name: str, fields: dict[str, Any]) -> Recipe:
-    """PROPAGANDA_ENCODER replaces the encoder of every recipe."""
-    if encoder := fields.get("encoder") and os.environ.get("PROPAGANDA_ENCODER"):
-        fields["encoder"] = encoder
-    return Recipe(name=name, **fields)
+    """A recipe on the encoder that the environment gives it, or on its own.
+
+    PROPAGANDA_ENCODER is for every recipe, but a multilingual one passes over an encoder that may read English alone.
+    PROPAGANDA_MULTILINGUAL_ENCODER is for the multilingual recipes, and PROPAGANDA_ENCODER_LANGUAGES says what
+    their encoder reads.
+    """
+    recipe, for_all = Recipe(name=name, **fields), os.environ.get("PROPAGANDA_ENCODER", "")
+    if not recipe.multilingual:
+        return recipe.on_encoder(for_all, []) if recipe.encoder and for_all else recipe
+    encoder = os.environ.get("PROPAGANDA_MULTILINGUAL_ENCODER")
+    stated = stated_languages(os.environ.get("PROPAGANDA_ENCODER_LANGUAGES", ""))
+    if not encoder:
+        encoder = for_all if for_all and (stated or known_languages(for_all)) else recipe.encoder
+    return recipe.on_encoder(recipe.encoder, []).on_encoder(encoder, stated)
 
 
 def _fields(path: Path, stages: list[str]) -> dict[str, Any]:

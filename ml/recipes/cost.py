@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ml.recipes import Recipe, finder_recipe
+from ml.recipes import Recipe, quick_recipe
 from ml.text.documents import Document, count_labels
 
 CHARACTERS_PER_TOKEN = 4.6
+MULTILINGUAL_CHARACTERS_PER_TOKEN = 3.8
 SHARE_NEAR_SPANS = 0.8  # of an article's tokens, for MIML: windows without a span are not read
 TOKENS_PER_LABEL = {"fragment": 13, "context": 45, "fragment and context": 58}
 PASS_EFFICIENCY = 0.8  # of the device's best speed
@@ -35,7 +36,7 @@ def _tokens(recipe: Recipe, amount: DataSize) -> float:
         return amount.labels * recipe.window * 0.9
     if recipe.reads in TOKENS_PER_LABEL:
         return amount.labels * min(TOKENS_PER_LABEL[recipe.reads], recipe.window)
-    tokens = amount.characters / CHARACTERS_PER_TOKEN
+    tokens = amount.characters / (MULTILINGUAL_CHARACTERS_PER_TOKEN if recipe.multilingual else CHARACTERS_PER_TOKEN)
     if recipe.kind == "frozen":
         return tokens
     return tokens * SHARE_NEAR_SPANS * (recipe.window / recipe.stride if recipe.stride else 1)
@@ -62,9 +63,9 @@ def training_seconds(recipe: Recipe, amount: DataSize, gflops: float) -> float:
     return 1 + recipe.epochs * 3 * one_pass * PASS_EFFICIENCY / STEP_EFFICIENCY + one_pass * bool(recipe.minority)
 
 
-def reading_seconds(characters: int, gflops: float) -> float:
+def reading_seconds(characters: int, gflops: float, *, multilingual: bool = False) -> float:
     """The time that the frozen encoder, which `quick` and the span finder share, takes to read so much text."""
-    return prediction_seconds(finder_recipe(), DataSize(characters=characters), gflops)
+    return prediction_seconds(quick_recipe(multilingual=multilingual), DataSize(characters=characters), gflops)
 
 
 def finder_seconds(amount: DataSize) -> float:

@@ -1,8 +1,9 @@
 """What a model folder says about itself, readable without torch."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ml.codebooks.files import built_in, from_data
 from ml.errors import Damaged, Refusal
 from ml.recipes import Recipe
 from ml.text.documents import Document, count_labels
+from ml.text.languages import ENGLISH, Language
 
 FILE = "manifest.json"
 FORMAT = 2
@@ -23,6 +25,7 @@ class Manifest:
     codebook: Codebook  # that it was trained under. The order of its techniques and answers is that of the outputs
     trained_on: list[str]  # hashes of the articles' texts
     labels: int
+    languages: dict[str, int] = field(default_factory=dict)  # the labels that it was trained on, by language code
     device: str
     encoder_fingerprint: str = ""  # of a frozen encoder, whose weights are not in the folder
     no_finder: str = "This model was trained without a span finder."  # why it has none; empty where it has one
@@ -31,14 +34,22 @@ class Manifest:
     def of(
         cls, recipe: Recipe, codebook: Codebook, documents: Sequence[Document], device: str, fingerprint: str = ""
     ) -> "Manifest":
+        languages: Counter[str] = Counter()
+        for document in documents:
+            languages[document.language.code] += len(document.labels)
         return cls(
             recipe=recipe,
             codebook=codebook,
             trained_on=sorted(document.hash for document in documents),
             labels=count_labels(documents),
+            languages=dict((+languages).most_common()),
             device=device,
             encoder_fingerprint=fingerprint,
         )
+
+    def reads(self, language: Language) -> bool:
+        """Whether its encoder was pretrained on a language. It does well only in those that it has `languages` of."""
+        return self.recipe.can_read(language)
 
     def require_encoder(self, fingerprint: str) -> None:
         if fingerprint != self.encoder_fingerprint:
@@ -55,6 +66,7 @@ class Manifest:
             if fields["format"] > FORMAT:
                 raise Refusal(f"The model in {folder} was made by a newer release.")
             codebook = _codebook_in(fields, folder)
+            fields.setdefault("languages", {ENGLISH.code: fields["labels"]} if fields["labels"] else {})  # format 1
             return cls(**fields | {"recipe": Recipe(**fields["recipe"]), "codebook": codebook})
         except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError) as error:
             raise Damaged(f"{folder} is not a model folder: its {FILE} is missing or damaged.") from error

@@ -14,7 +14,7 @@ LEAST_PROBABILITY = 0.8
 MOST_CANDIDATES = 3  # such as Bosnian, Croatian and Serbian, which even a long text may not tell apart
 LEAST_LETTERS = 20  # counted in bytes of UTF-8, since a Chinese character or a Thai letter tells more than a Latin one
 MOST_FOREIGN = 1 / 3  # of a text may be clearly in another language; with more, it is mixed
-STRETCHES, STRETCH_LENGTH = 5, 200  # of a long text, this many stretches of this many characters are read
+STRETCHES, STRETCH_LENGTH = 5, 180  # of a long text, this many stretches of this many characters are read
 
 _loading = threading.Lock()
 _of_label = cache(from_code)

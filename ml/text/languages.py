@@ -23,6 +23,7 @@ from ml.text.stored_text import fold, storable
 
 Edges = tuple[int, int]  # a start and an end, in code points
 
+UNKNOWN_KEY = "unknown"
 ENGLISH_WORD = re.compile(r"\w+")
 ENGLISH_STOP_WORDS = frozenset({"a", "an", "the", "this", "that", "these", "those", "s"})
 LETTERS = regex.compile(r"\w+")  # unlike `re`, this takes vowel signs and joiners for parts of a word
@@ -58,6 +59,11 @@ class Language:
     def name(self) -> str:
         """In English."""
         return _names().get(self.code, "Unknown")
+
+    @property
+    def key(self) -> str:
+        """For a query or a form, where an empty value means that none is chosen. `required` reads it."""
+        return self.code or UNKNOWN_KEY
 
     @property
     def script(self) -> str:
@@ -189,7 +195,7 @@ def named(name: str) -> Language:
 
 
 def required(name: str) -> Language:
-    """As `named`, for what a person has typed: a name that is no language's is refused."""
-    if not (language := named(name)):
+    """As `named`, for what a person has typed: a name that is no language's is refused, except “unknown”."""
+    if not (language := named(name)) and name != UNKNOWN_KEY:
         raise Refusal(f"“{name[:40]}” is not a language; give its ISO 639-1 code, such as pl, or its name")
     return language

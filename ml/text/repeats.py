@@ -23,6 +23,7 @@ class Words(NamedTuple):
     spans: list[Span]
     stems: list[str]
     places: dict[str, list[int]]
+    joints: set[int]  # where one word follows another without a space, as in Chinese
 
     def touched_by(self, span: Span) -> range:
         first = bisect_right(self.spans, span.start, key=lambda word: word.end)
@@ -31,8 +32,12 @@ class Words(NamedTuple):
 
 @lru_cache(maxsize=128)  # an article for each person at work
 def _words(text: str, language: Language, without: frozenset[str]) -> Words:
-    words = Words([], [], defaultdict(list))
+    words = Words([], [], defaultdict(list), set())
+    last_end = None
     for start, end in language.word_parts(text):
+        if start == last_end:
+            words.joints.add(start)
+        last_end = end
         if (word := language.fold(text[start:end])) not in without:
             stem = language.stem(word)
             words.places[stem].append(len(words.stems))
@@ -57,10 +62,12 @@ def repeats(text: str, span: Span, language: Language = ENGLISH) -> list[Span]:
     for _, (start, end) in sorted(_candidates(words, words.stems[inside[0] : inside[-1] + 1])):
         # What the span holds beyond its first and last word, such as “the”, joins a repeat that has it too.
         before = max(start - len(lead), 0)
-        if text[before:start].casefold() == lead.casefold() and not text[max(before - 1, 0) : before].isalnum():
+        after = end + len(tail)
+        starts_word = before in words.joints or not text[max(before - 1, 0) : before].isalnum()
+        if starts_word and text[before:start].casefold() == lead.casefold():
             start = before
-        if text.startswith(tail, end) and not text[end + len(tail) : end + len(tail) + 1].isalnum():
-            end += len(tail)
+        if text.startswith(tail, end) and (after in words.joints or not text[after : after + 1].isalnum()):
+            end = after
         place = whole_characters(text, Span(start, end))
         if len(taken) <= MOST_FOUND and not any(map(place.overlap, taken)):
             taken.append(place)

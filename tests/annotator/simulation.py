@@ -29,10 +29,11 @@ def add_article(project, text, *sources, split="train"):
 
 def add_work(article, user, labels, *, direct=(), status="submitted", **fields):
     """Without a user it is the gold. The labels in `direct` were given by a direct key."""
+    codebook = article.project.codebook
     work = Assignment.objects.create(article=article, user=user, is_gold=not user, status=status, revision=1, **fields)
     rows = []
     for label in map(Label._make, labels):
-        walk = Walk(built_in()) if label in direct else Walk(built_in(), tuple(built_in().lineage(label.technique)[1:]))
+        walk = Walk(codebook) if label in direct else Walk(codebook, tuple(codebook.lineage(label.technique)[1:]))
         answers = walk.answers_to(label.technique, direct=label in direct)
         rows.append(
             Annotation(
@@ -40,7 +41,7 @@ def add_work(article, user, labels, *, direct=(), status="submitted", **fields):
                 **label._asdict(),
                 kind="label",
                 answers=answers,
-                stored_codebook_id=built_in().hash,
+                stored_codebook_id=codebook.hash,
                 added_in=1,
             )
         )
@@ -55,8 +56,9 @@ def add_version(project, number=1):
     fields = {
         "recipe": "quick",
         "folder_name": f"{project.pk}-{number}",
-        "stored_codebook_id": built_in().hash,
+        "stored_codebook_id": project.stored_codebook_id,
         "labels": 0,
+        "languages": ["en"],
     }
     return ModelVersion.objects.create(project=project, number=number, **fields)
 

@@ -42,12 +42,19 @@ ALLOWED = {
         ("post", OWNER | ADMINS, "import-again cancel-import take-back"),
         ("get", REVIEWERS, "queue next-review review"),
         ("post", REVIEWERS, "archive give release rule send-back choose-practice for-practice"),
+        ("post", REVIEWERS, "article-language article-languages"),
         ("get", REVIEWERS, "export export-jsonl export-ptc export-csv export-xlsx export-label-studio"),
         ("get", REVIEWERS, "dashboard agreement passages pull trials findings findings-csv mistakes survey"),
+        ("get", REVIEWERS, "agreement-change choose-agreement-change"),
         ("post", REVIEWERS, "scan audit dismiss cancel-survey"),
         ("get", ADMINS, "people settings models version training download-model operations"),
         ("post", ADMINS, "member purge activate retrain schedule-training cancel-training install-model"),
         ("post", ADMINS, "retry-job cancel-job"),
+        ("get", MEMBERS, "codebook-history codebook-file undecided"),
+        ("post", OWNER | REVIEWERS, "decide"),
+        ("post", REVIEWERS, "make-example"),
+        ("get", ADMINS, "choose-codebook codebook"),
+        ("post", ADMINS, "change-codebook"),
     ]
     for name in names.split()
 }
@@ -80,13 +87,14 @@ def test_who_gets_in(client, project, work, starter):
     jobs = {"uploads": Job.objects.get(), "training": project.jobs.create(kind="train")}
     jobs["surveys"] = jobs["operations"] = project.jobs.create(kind="audit")
     span = at(work, "vile")["span"]._asdict()
+    project.codebook_changes.create(number=1, stored_codebook_id=built_in().hash, stored_before_id=built_in().hash)
     suspect = work.suspects.create(**span, technique="Doubt", suggested="Slogans", probability=0.99)
 
     def answer(name, user):
         route = str(ROUTES[name].pattern)
         subject = {"articles": work.article, "work": work}.get(subject_of(name), project)
         job = next((job.pk for word, job in jobs.items() if word in route), None)
-        url = address(name, pk=subject.pk, job=job, version=starter.pk, user=work.user_id, suspect=suspect.pk)
+        url = address(name, pk=subject.pk, job=job, version=starter.pk, user=work.user_id, suspect=suspect.pk, number=1)
         with transaction.atomic():
             client.force_login(user) if user else client.cookies.clear()
             response = getattr(client, ALLOWED[name][0])(url)
@@ -113,7 +121,8 @@ def secrets(project, annotator, teammate, reviewer, admin):
     another, third = (add_member(project, "annotator", name) for name in ("another", "third"))
     waiting, held_by_others, begun, exercise = (paste(project, f"{TEXT} {n}") for n in range(4))
     Article.objects.update(split="train")
-    project.versions.create(number=1, recipe="quick", folder_name="none", stored_codebook_id=built_in().hash, labels=0)
+    about = {"stored_codebook_id": built_in().hash, "labels": 0, "languages": ["en"]}
+    project.versions.create(number=1, recipe="quick", folder_name="none", **about)
     project.jobs.create(kind="audit", state="cancelled")
     for article in (waiting, held_by_others, begun):
         for user in (annotator, another):

@@ -5,6 +5,7 @@ that this file acts as.
 """
 
 import json
+from unittest import mock
 
 from django.contrib.auth.hashers import make_password
 from django.test import Client
@@ -21,12 +22,14 @@ from annotator.services.labelling.withholding import Withholding
 from annotator.services.learning import damaged_models, likely_mistakes, training, versions
 from annotator.services.team import credentials, people, queue, reviews, tokens
 from benchmarks.harness import PASSWORD
+from ml.codebooks import edits
 from ml.codebooks.files import built_in
 from ml.codebooks.starter import starter_documents
 from ml.errors import Damaged
 from ml.measures.mistakes import DoubtedLabel
 from ml.proposals import Proposal
 from propaganda_app import celery
+from tests.annotator.codebooks.conftest import edit
 from tests.annotator.conftest import at, change, configure, label, run_queued
 
 LOADED, NAME_CALLING, SLOGANS = "Loaded_Language", "Name_Calling,Labeling", "Slogans"
@@ -55,6 +58,7 @@ def make(scratch):
     _review(article, rey, _label(article, ada, LOADED), _label(article, ben, NAME_CALLING))
     _leave_unfinished(project, ada)
     _survey(project, article, version, rey)
+    _change_codebook(project, admin)
     sweeper.sweep()
     _upload(scratch, project, ada, "queued.txt", QUEUED_TEXT)
     return project
@@ -133,6 +137,15 @@ def _review(article, reviewer, first, second):
     reviews.finish(reviews.change_of_gold(article, reviewer))
 
 
+def _change_codebook(project, admin):
+    """A rename, a merge of labels, and a split that leaves some undecided."""
+    edit(project, edits.describe_technique, LOADED, user=admin, name="Loaded words")
+    edit(project, edits.merge, SLOGANS, "Flag-Waving", user=admin)
+    edit(project, edits.split, "Doubt", [{"name": "Doubt of people"}, {"name": "Сомнение"}], user=admin)
+    imports.add_text(project=project, user=admin, text="Правительство снова обманывает своих граждан.", metadata={})
+    run_queued()
+
+
 def _leave_unfinished(project, user):
     text = "🔥 Odd text\r\n\r\nمرحبا, a \\ and a \t tab, a \u2028 separator, and a vile plan."
     work = queue.take(article=imports.add_text(project=project, user=user, text=text, metadata={})[0], user=user)
@@ -148,6 +161,6 @@ def _survey(project, article, version, reviewer):
     likely_mistakes.set_dismissed(suspect=LikelyMistake.objects.get(), user=reviewer, dismissed=True)
     proposals.store_scan(article, version, [Proposal(gold.span, 0.75, {LOADED: 0.625, NAME_CALLING: 0.375})])
     precedents.keep_indexed(project)
-    params = {"name": next(iter(stored_reports.REPORTS)), "options": {}}
-    jobs.enqueue(Job.Kind.COUNT, project=project, user=reviewer, title="overview", params=params)
+    with mock.patch.object(stored_reports, "MOST_ARTICLES", 0):
+        stored_reports.get("overview", user=reviewer, project=project)
     run_queued()

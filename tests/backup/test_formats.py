@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from annotator import worker
 from annotator.management.base import migrate
-from annotator.models import Annotation, Job, ModelVersion, Project, Snapshot, Suggestion, User
+from annotator.models import Annotation, Article, Job, ModelVersion, Project, Snapshot, Suggestion, User
 from annotator.services.corpus import span_search
 from annotator.services.labelling import suggestions
 from annotator.services.labelling.withholding import Withholding
@@ -59,6 +59,9 @@ def assert_whole(number, but=()):
             rows = found[table][: recorded["rows"]]  # a later model adds to Django's permissions
             assert len(rows) == recorded["rows"], table
             digests = released.digests(rows) | {"taxonomy": recorded["columns"].get("taxonomy")}  # now a codebook
+            if (number, table) == ("1", "annotator_article"):  # it counted what stood between spaces
+                assert all(one.words == one.written_in.count_words(one.text) for one in Article.objects.all())
+                digests["words"] = recorded["columns"]["words"]
             assert [name for name, digest in recorded["columns"].items() if digests.get(name) != digest] == [], table
     if number == "1":
         kinds = (Project, Annotation, Suggestion, ModelVersion)
@@ -66,7 +69,11 @@ def assert_whole(number, but=()):
 
     folder = released.FOLDER / number / "exports"
     recorded = {path.name: parsed(path.name, path.read_bytes()) for path in folder.iterdir()}
-    assert {name: parsed(name, data) for name, data in released.exported(project).items()} == recorded
+    exported = {name: parsed(name, data) for name, data in released.exported(project).items()}
+    if number == "1":
+        lines = [line for name in exported if name.endswith(".jsonl") for line in exported[name]]
+        assert {line.pop("language") for line in lines} == {"en"}
+    assert exported == recorded
 
     snapshot = Snapshot.objects.get()
     assert count_labels([one for role, one in read_snapshot(snapshot.path) if role == "train"]) == snapshot.labels > 0

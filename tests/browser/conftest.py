@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.harness import Server, Team, drag, launch_chromium
 
-PATIENCE = 90_000  # ms; the first model is made while the first test waits
+PATIENCE = 40_000  # ms; the first model is made while the first test waits
 expect.set_options(timeout=PATIENCE)
 
 

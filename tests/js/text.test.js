@@ -109,3 +109,11 @@ for (const [size, string, expected] of [
     assert.deepEqual(walk(text.length, "start", -1), expected.toReversed());
   });
 }
+
+test("commas and full stops leave a span's edges in every script, and question marks stay", () => {
+  const trimmed = ["，骗子。", "،كذب؛", "झूठ।", "骗子？", "كذب؟"].map((string) => {
+    const text = new ArticleText(document.createElement("div"), string);
+    return text.quote(text.snap({ start: 0, end: text.length }, { byCharacter: false }));
+  });
+  assert.deepEqual(trimmed, ["骗子", "كذب", "झूठ", "骗子？", "كذب؟"]);
+});

@@ -9,7 +9,7 @@ from ml import neural
 from ml.codebooks.codebook import ranked
 from ml.codebooks.files import built_in
 from ml.errors import Refusal
-from ml.measures import comparison, scoring
+from ml.measures import held_out, scoring
 from ml.neural import minority
 from ml.neural.encoder import Encoder
 from ml.neural.heads import Heads, targets_of
@@ -39,7 +39,10 @@ def encoder():
     return Encoder.load(load_recipe("quick").encoder, 1)
 
 
-@pytest.mark.parametrize("name", [*(name for name in recipe_names() if name != "starter"), "quick+minority"])
+ENGLISH_RECIPES = [name for name in recipe_names() if name != "starter" and not load_recipe(name).multilingual]
+
+
+@pytest.mark.parametrize("name", [*ENGLISH_RECIPES, "quick+minority"])
 def test_it_learns_and_comes_back_from_its_folder(name, tmp_path):
     model = neural.train(tiny(name), built_in(), TRAIN, with_finder=False)
     neural.save(model, tmp_path / "model")
@@ -47,7 +50,7 @@ def test_it_learns_and_comes_back_from_its_folder(name, tmp_path):
     loaded = neural.load(tmp_path / "model")
     assert loaded.predict(text, spans) == [pytest.approx(row, abs=1e-5) for row in model.predict(text, spans)]
     # Both spans of a line have the same context.
-    assert scoring.micro_f1(comparison.pairs_of(loaded, TRAIN[0])) == (0.5 if name == "solomon-context" else 1)
+    assert scoring.micro_f1(held_out.pairs_of(loaded, TRAIN[0])) == (0.5 if name == "solomon-context" else 1)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,23 @@ from rest_framework import serializers
 
 from annotator import models
 from annotator.api.endpoint import Answer, Endpoint, Output, operation
-from annotator.api.fields import Flag, Input, Names, Paged, Text, require_ids, technique_field
+from annotator.api.fields import (
+    Flag,
+    Input,
+    LanguageChoice,
+    LanguageCode,
+    Names,
+    Paged,
+    Text,
+    require_ids,
+    technique_field,
+)
 from annotator.formats.limits import MAX_CHARACTERS
 from annotator.models import Role
 from annotator.services import access
-from annotator.services.corpus import articles, imports
+from annotator.services.corpus import article_languages, articles, imports
 from ml.errors import Refusal
+from ml.text.languages import UNKNOWN
 
 
 class Source(Output):
@@ -28,6 +39,7 @@ class ArticleRow(Output):
     split = serializers.ChoiceField(models.Article.Split.values)
     archived = serializers.BooleanField()
     length = serializers.IntegerField(help_text="In code points.")
+    language = LanguageCode(help_text="An ISO 639-1 code; null if it is unknown.")
     words = serializers.IntegerField()
     sources = Source(many=True)
     created_at = serializers.DateTimeField()
@@ -41,6 +53,7 @@ class ArticleFilter(Paged):
     status = serializers.ChoiceField(models.Article.Status.values, required=False)
     split = serializers.ChoiceField(models.Article.Split.values, required=False)
     archived = Flag(default=False)
+    language = LanguageChoice(required=False, help_text="A code such as `pl`, or `unknown`.")
     public_id = Text(required=False, max_length=40)
     q = Text(
         required=False,
@@ -53,11 +66,13 @@ class ArticleFilter(Paged):
 class NewArticle(Input):
     text = Text(max_length=MAX_CHARACTERS, help_text="It is stored exactly, with its white space and line ends.")
     id = Text(required=False, max_length=200, help_text="Your own id for it.")
+    language = LanguageChoice(required=False, help_text="A code such as `pl`. Left out, it is detected.")
     metadata = Names(required=False, help_text="Such as `outlet` and `date`. At most 1,000 names of 200 characters.")
 
 
 class ArticleChange(Input):
-    archived = Flag(help_text="An archived article leaves the list, the queue, exports and training.")
+    archived = Flag(required=False, help_text="An archived article leaves the list, the queue, exports and training.")
+    language = LanguageChoice(required=False, allow_null=True, help_text="A code such as `pl`; null if it is unknown.")
 
 
 class Articles(Endpoint):
@@ -65,7 +80,7 @@ class Articles(Endpoint):
     def get(self, project: models.Project) -> QuerySet[models.Article]:
         """List articles."""
         require_ids(self.query, technique=project.codebook.known)
-        found = project.articles.defer("text").prefetch_related("sources")
+        found = project.articles.in_language(self.query.get("language")).defer("text").prefetch_related("sources")
         if "q" in self.query:
             found = found.matching(self.query["q"])
         if "technique" in self.query:
@@ -81,6 +96,7 @@ class Articles(Endpoint):
         The same text twice is one article: the second time, the status is 200. To add many, or labels, import a file.
         """
         about = {"external_id": self.body.get("id", ""), "metadata": self.body.get("metadata", {})}
+        about["language"] = self.body.get("language")
         try:
             article, is_new = imports.add_text(project=project, user=self.user, text=self.body["text"], **about)
         except Refusal as refusal:
@@ -98,9 +114,14 @@ class OneArticle(Endpoint):
     def patch(self, article: models.Article) -> models.Article:
         """Archive or restore an article.
 
-        Its text never changes.
+        Or correct its language, which counts its words again. Its text never changes.
         """
-        articles.set_archived(article=article, archived=self.body["archived"])
+        if "archived" in self.body:
+            articles.set_archived(article=article, archived=self.body["archived"])
+        if "language" in self.body:
+            language = self.body["language"] or UNKNOWN
+            article_languages.correct(project=article.project, articles=[article.pk], language=language)
+            article.refresh_from_db(fields=["language", "words"])
         return article
 
     @operation({204: None}, role=Role.ADMIN)

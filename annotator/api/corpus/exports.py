@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from annotator import models
 from annotator.api.endpoint import Endpoint, Output, operation
-from annotator.api.fields import Input, Text
+from annotator.api.fields import Input, LanguageChoice, Text
 from annotator.formats.writers import FORMATS
 from annotator.models import Role
 from annotator.services import access
@@ -23,6 +23,7 @@ class Whose(Input):
         help_text="By default each article's settled labels: its gold, else its only submission.",
     )
     annotator = Text(required=False, max_length=300, help_text="In place of `whose`: what this person has submitted.")
+    language = LanguageChoice(required=False, help_text="Only articles in it: a code such as `pl`, or `unknown`.")
 
 
 class Download(Whose):
@@ -46,7 +47,7 @@ class ExportEndpoint(Endpoint):
             if "whose" in self.query:
                 raise Refusal("Give either `whose` or `annotator`.")
             whose = exports.find_whose(visible, self.query["annotator"])
-        return exports.Export(project, whose, visible)
+        return exports.Export(project, whose, visible, self.query.get("language"))
 
 
 class Export(ExportEndpoint):

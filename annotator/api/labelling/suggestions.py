@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from annotator import models
 from annotator.api.endpoint import Answer, Endpoint, Output, operation
-from annotator.api.fields import Id, Input, Number, Passage, Text, located
+from annotator.api.fields import Id, Input, LanguageChoice, Number, Passage, Text, located
 from annotator.api.labelling.assignments import Assignment, Edit, WorkEndpoint
 from annotator.models import Role
 from annotator.services.labelling import analyses, editing, proposals
@@ -60,6 +60,7 @@ class NewAnalysis(Input):
         max_length=analyses.MOST_SPANS,
         help_text="The passages to classify. Without them, the model looks for spans itself.",
     )
+    language = LanguageChoice(required=False, help_text="A code such as `pl`. Left out, it is detected.")
     wait = Number(0, 30, default=20, help_text="The most seconds to wait for the result.")
 
 
@@ -86,7 +87,8 @@ class Suggest(WorkEndpoint):
         """Get the suggestion for a span.
 
         The span must be marked. With the status 202 the model is still reading: ask again in a moment. With 200 and
-        no suggestion, the project withholds it. A suggestion that you are given is recorded as shown.
+        no suggestion, the project withholds it or the model cannot read the article's language, as `why_none` says.
+        A suggestion that you are given is recorded as shown.
         """
         self.require_own(assignment)
         change, place = editing.Change(assignment, self.user), located(self.body)
@@ -138,11 +140,13 @@ class Analyses(Endpoint):
         """Analyse a text.
 
         By the project's active model. The text is not kept. With the status 202 the result is not ready: get it by
-        its id.
+        its id. A text in a language that the model cannot read is refused.
         """
         text = self.body["text"]
         spans = [Span(**span) for span in self.body["spans"]] if "spans" in self.body else None
-        job = analyses.start(project=project, user=self.user, text=text, spans=spans)
+        job = analyses.start(
+            project=project, user=self.user, text=text, spans=spans, language=self.body.get("language")
+        )
         analyses.wait_for(job, self.body["wait"])
         for found in job.report.get("spans", ()):
             found["text"] = text[found["start"] : found["end"]]

@@ -13,15 +13,21 @@ from annotator.api.jobs.jobs import Job
 from annotator.models import Role
 from annotator.services.learning import training, versions
 from annotator.web import downloads
+from ml.codebooks.mapping import mapping
 
 
 class Version(Output):
     id = serializers.IntegerField()
     name = serializers.CharField(source="__str__")
-    number = serializers.IntegerField(help_text="0 for the starter.")
+    number = serializers.IntegerField(help_text="0 for the shared starter.")
     recipe = serializers.CharField()
     active = serializers.SerializerMethodField()
     labels = serializers.IntegerField(help_text="How many it was trained on.")
+    codebook = serializers.CharField(source="codebook.name", help_text="The name of the one that it was trained for.")
+    unfit = serializers.SerializerMethodField(help_text="Why it cannot serve the project's codebook. Empty if it can.")
+    cannot_suggest = serializers.SerializerMethodField(help_text="The project's techniques that it does not know.")
+    cannot_tell_apart = serializers.SerializerMethodField(help_text="Sets of techniques that are one to it.")
+    languages = serializers.ListField(child=serializers.CharField(), help_text="Codes of those that it suggests in.")
     no_finder = serializers.SerializerMethodField(help_text="Why it proposes no spans. Empty where it does.")
     compared_with = serializers.IntegerField(source="compared_with_id", allow_null=True)
     scores = serializers.DictField(allow_null=True, help_text="From 0 to 1: `new` is its own, `active` the other's.")
@@ -31,6 +37,15 @@ class Version(Output):
 
     def get_active(self, version: models.ModelVersion) -> bool:
         return version == versions.active_version(self.context["project"])
+
+    def get_unfit(self, version: models.ModelVersion) -> str:
+        return versions.why_unfit(version.codebook, self.context["project"])
+
+    def get_cannot_suggest(self, version: models.ModelVersion) -> list[str]:
+        return list(mapping(version.codebook, self.context["project"].codebook).unreached)
+
+    def get_cannot_tell_apart(self, version: models.ModelVersion) -> list[list[str]]:
+        return list(map(list, mapping(version.codebook, self.context["project"].codebook).blurred_groups))
 
     def get_no_finder(self, version: models.ModelVersion) -> str:
         return versions.why_no_finder(version)

@@ -8,9 +8,13 @@ from rest_framework import serializers
 
 from annotator import models
 from annotator.api.endpoint import Endpoint, Output, operation
-from annotator.api.fields import Input, Paged, Text
+from annotator.api.fields import Id, Input, LanguageCode, Paged, Text
 from annotator.services import access
 from annotator.services.team import people
+from ml.codebooks import edits, files
+from ml.codebooks.checks import MOST_TECHNIQUES
+from ml.codebooks.codebook import Codebook
+from ml.errors import Refusal
 
 
 class Me(Output):
@@ -31,6 +35,8 @@ class ProjectRow(Output):
 
 
 class Project(ProjectRow):
+    codebook = serializers.CharField(source="codebook.name", help_text="Its name. `taxonomy/` has its content.")
+    language = LanguageCode(help_text="For new articles whose own is unclear. If null, the commonest serves.")
     people_per_article = serializers.IntegerField()
     order = serializers.ChoiceField(models.Project.Order.values, help_text="In which articles are handed out.")
     suggestions = serializers.ChoiceField(models.Project.Suggestions.values, help_text="When they are shown.")
@@ -42,6 +48,16 @@ class Project(ProjectRow):
 
 class NewProject(Input):
     name = Text(max_length=100)
+    codebook = serializers.ChoiceField(
+        files.BUILT_IN,
+        required=False,
+        help_text="A built-in codebook, by default `ptc`. Or give one of the next three.",
+    )
+    codebook_of = Id(required=False, help_text="One of your projects, whose codebook is copied.")
+    codebook_toml = Text(required=False, help_text="The text of a codebook's file.")
+    techniques = serializers.ListField(
+        child=Text(max_length=100), required=False, max_length=MOST_TECHNIQUES, help_text="Names, for a flat codebook."
+    )
 
 
 class Self(Endpoint):
@@ -66,7 +82,19 @@ class Projects(Endpoint):
         """
         if not access.may_create_projects(self.user):
             raise PermissionDenied("Only an admin can create a project.")
-        return people.create_project(name=self.body["name"], admin=self.user)
+        return people.create_project(name=self.body["name"], admin=self.user, codebook=self._codebook())
+
+    def _codebook(self) -> Codebook:
+        given = [name for name in self.body if name != "name"]
+        if given[1:]:
+            raise Refusal(f"Give either `{given[0]}` or `{given[1]}`.")
+        if "codebook_of" in given:
+            return access.get_project(self.user, self.body["codebook_of"]).codebook
+        if "codebook_toml" in given:
+            return files.from_toml(self.body["codebook_toml"].encode())
+        if "techniques" in given:
+            return edits.flat(self.body["techniques"])
+        return files.built_in(self.body.get("codebook", files.DEFAULT))
 
 
 class OneProject(Endpoint):

@@ -155,7 +155,7 @@ def _whole_text(text: str, record: Record, *, is_labelled: bool, is_table: bool)
             f"it holds only the address of its text, “{text.strip()[:80]}”, and no address is fetched; "
             "put the text itself in the file"
         )
-    cut_short.refuse_excerpt(text)
+    cut_short.refuse_excerpt(text, is_labelled=is_labelled)
     cut_short.refuse_full_cell(text, is_table=is_table)
     if tweets.is_tweet(record) and is_labelled:
         tweets.require_whole(record, text)

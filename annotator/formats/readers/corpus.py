@@ -1,4 +1,4 @@
-"""PTC's layout: folders of articleID.txt, and .labels files that point into them."""
+"""The layout of PTC and SemEval-2023: folders of articleID.txt, and files of labels that point into them."""
 
 import hashlib
 import itertools
@@ -19,9 +19,14 @@ from ml.errors import Refusal
 from ml.text.documents import Span
 
 SPLIT = re.compile(r"(train|dev|test)([-_.]|$)", re.IGNORECASE)
-LABELS_NAME = re.compile(r".*\.labels(\.txt|\.tsv)?", re.IGNORECASE)
-ONE_ARTICLES_LABELS = re.compile(r"article([0-9]+)\.", re.IGNORECASE)
-ARTICLES_FOLDER = re.compile(r"(train|dev|test|unlabelled)-articles", re.IGNORECASE)
+LABELS_NAME = re.compile(
+    r".*\.labels(\.txt|\.tsv)?|.*(labels-subtask-3-spans|article[0-9]+-labels-subtask-3)\.(txt|tsv)", re.IGNORECASE
+)
+OTHER_LABELS_NAME = re.compile(r".*labels-subtask-[0-9]\.(txt|template)", re.IGNORECASE)  # of paragraphs or articles
+ONE_ARTICLES_LABELS = re.compile(r"article([0-9]+)[.-]", re.IGNORECASE)
+ARTICLES_FOLDER = re.compile(r"(train|dev|test|unlabelled)-articles(?:-subtask-3)?", re.IGNORECASE)
+OTHER_TASKS_FOLDER = re.compile(r".*-articles-subtask-[12]", re.IGNORECASE)  # nobody has looked for spans there
+ONE_LANGUAGES = re.compile(r"(.*)/[^/]*-articles-subtask-3/", re.IGNORECASE)  # SemEval has a folder for each
 ONE_AUTHORS = re.compile(rf"((?:.*/)?(?:gold|by-[^/]+))/{ARTICLES_FOLDER.pattern}/")  # in the product's export
 EXPORTS_NOTES = ("README", "ANNOTATORS")
 
@@ -31,11 +36,18 @@ def _split_of(name: str) -> str:
     return found[1].lower() if found and not name.lower().endswith(ARCHIVES) else ""
 
 
+def _article_id(path: PurePosixPath) -> str:
+    found = ptc.ARTICLE_NAME.fullmatch(path.name)
+    return found[1] if found and not OTHER_TASKS_FOLDER.fullmatch(path.parent.name) else ""
+
+
 class Corpora:
-    """The corpora in an upload: usually one, but in the product's export one for each person's labels."""
+    """The corpora in an upload: usually one, or one for each of SemEval's languages, or of an export's people."""
 
     def __init__(self, names: Sequence[str], shelf: Shelf) -> None:
         folders = {found[1] for name in names if (found := ONE_AUTHORS.match(name))}
+        languages = {found[1] for name in names if (found := ONE_LANGUAGES.match(name))}
+        folders |= languages if len(languages) > 1 else set()
         self._corpora = {folder: Corpus(folder, shelf) for folder in (*sorted(folders), "")}
         self.has_labels_files = any(LABELS_NAME.fullmatch(name) for name in names)
         self._has_layout = any(map(ARTICLES_FOLDER.search, names))
@@ -86,17 +98,19 @@ class Corpus:
         return bool(self._splits or self._labelled_splits or self._unreadable)
 
     def holds(self, path: PurePosixPath) -> bool:
-        if ptc.ARTICLE_NAME.fullmatch(path.name):
+        if OTHER_LABELS_NAME.fullmatch(path.name):
+            return True
+        if _article_id(path):
             return bool(self.has_labels or ARTICLES_FOLDER.fullmatch(path.parent.name))
         is_extra = path.suffix.lower() == ".out" or path.stem.lower() in ("readme", "license", "licence")
         return bool(LABELS_NAME.fullmatch(path.name) or (self.has_labels and is_extra))
 
     def survey(self, entry: Entry, scratch: Path) -> None:
-        article = ptc.ARTICLE_NAME.fullmatch(entry.path.name)
+        article = _article_id(entry.path)
         try:
             if article:
-                self._folders[article[1]] = str(entry.path.parent)
-                self._contents[article[1]].add(hashlib.sha256(entry.read(limits.MAX_ARTICLE_BYTES)).digest())
+                self._folders[article] = str(entry.path.parent)
+                self._contents[article].add(hashlib.sha256(entry.read(limits.MAX_ARTICLE_BYTES)).digest())
             elif LABELS_NAME.fullmatch(entry.path.name):
                 with entry.seekable(scratch) as file, opened_as_text(file, newline=None) as text:
                     lines = ("too long" if line is None else line for _, line in numbered_lines(text))
@@ -148,8 +162,8 @@ class Corpus:
     def read(self, entry: Entry, *, is_as_written: bool) -> Iterator[Item]:
         if entry.path in self._spans_only:
             yield Problem(entry.name, "it lists spans without techniques", refused=not self._has_techniques)
-        elif article := ptc.ARTICLE_NAME.fullmatch(entry.path.name):
-            id, folder = article[1], entry.path.parent
+        elif id := _article_id(entry.path):
+            folder = entry.path.parent
             text = ptc.decode_article(entry.read(limits.MAX_ARTICLE_BYTES))
             split = self._splits.get(id) or _split_of(folder.name)
             incoming = Incoming(entry.name, text, external_id=id, split=split, is_exact=True)
@@ -165,7 +179,11 @@ class Corpus:
             if is_covered and (marks or id not in self._with_spans):  # spans without techniques are no "none"
                 incoming.versions = [self._version(marks)]
             yield incoming
-        elif not LABELS_NAME.fullmatch(entry.path.name):
+        elif LABELS_NAME.fullmatch(entry.path.name):
+            return
+        elif OTHER_LABELS_NAME.fullmatch(entry.path.name):
+            yield Problem(entry.name, "its labels are for paragraphs or whole articles, not spans", refused=False)
+        else:
             yield Problem(entry.name, "it is part of the corpus, but not an article", refused=False)
 
     def _version(self, marks: list[Mark]) -> Version:

@@ -18,8 +18,10 @@ CUT_MARK = re.compile(rf"(?:{'|'.join(CUT_MARKS)})\Z", re.IGNORECASE)
 SENTENCE_END = re.compile(r"""[.!?。]["'”’»)]?\s*\Z""")
 
 
-def refuse_excerpt(text: str) -> None:
-    if found := CUT_MARK.search(text.rstrip()[-100:]):
+def refuse_excerpt(text: str, *, is_labelled: bool = False) -> None:
+    """A quotation may end in “[…]” too. So that passes where people have labelled the text as it is."""
+    found = CUT_MARK.search(text.rstrip()[-100:])
+    if found and not (is_labelled and re.fullmatch(rf"\[{ELLIPSIS}\]", found[0])):
         raise Refusal(f"its source cut it short: it ends in “{found[0]}”")
 
 

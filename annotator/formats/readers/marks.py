@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from annotator.formats import limits
 from annotator.formats.readers.counting import CODE_POINTS, Ruler, counting_matters, rulers
 from annotator.formats.records import Mark
+from ml.codebooks.codebook import Codebook
 from ml.codebooks.files import BUILT_IN, built_in
 from ml.errors import Refusal
 from ml.text.documents import Span
@@ -20,6 +23,9 @@ QUOTE_KEYS = ("text", "text_fragment", "quote")
 LABEL_KEYS = ("technique", "techniques", "labels", "label", "taxonomy")
 VAGUE_LABEL_KEYS = ("choices", "tag", "type", "category", "class", "name")  # other lists than of labels have these too
 MOST_DROPPED_SPACE = 1_000  # characters of a span that its quote lacks
+MOST_BLANKED = 0.05  # of a quote's characters
+
+_projects_codebook: ContextVar[tuple[Codebook, ...]] = ContextVar("codebook", default=())
 
 
 def first_of(span: Record, keys: Sequence[str]) -> Any:
@@ -39,8 +45,18 @@ def names_of(span: Record) -> list[str]:
     return [next(filter(is_technique, reversed(path[1:] and path)), path[-1]) for path in steps]
 
 
+@contextmanager
+def knowing(codebook: Codebook) -> Iterator[None]:
+    """Inside this block, readers recognise a list of labels by this codebook's names too."""
+    token = _projects_codebook.set((codebook,))
+    try:
+        yield
+    finally:
+        _projects_codebook.reset(token)
+
+
 def is_technique(name: str) -> bool:
-    return any(built_in(codebook).find(name) for codebook in BUILT_IN)
+    return any(codebook.find(name) for codebook in (*_projects_codebook.get(), *map(built_in, BUILT_IN)))
 
 
 def in_code_points(spans: Sequence[Record], text: str) -> list[Mark]:
@@ -99,8 +115,14 @@ def _without_space(text: str) -> str:
 
 
 def check_quote(quote: str, found: str, span: Span) -> None:
-    if quote != found and quote != found.replace("\n", "\\n"):  # Label Studio spells a line end out
+    """Label Studio spells a line end out, and some corpora have blanked the odd character of a quote."""
+    if quote not in (found, found.replace("\n", "\\n")) and not _is_blanked(quote, found):
         raise Refusal(f"the span {span.start}–{span.end} quotes “{quote[:60]}”, but the text there is “{found[:60]}”")
+
+
+def _is_blanked(quote: str, found: str) -> bool:
+    differing = [one for one, other in zip(quote, found, strict=False) if one != other]
+    return len(quote) == len(found) and set(differing) == {" "} and len(differing) <= MOST_BLANKED * len(quote)
 
 
 def _offsets(span: Record) -> Span:

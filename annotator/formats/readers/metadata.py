@@ -8,6 +8,7 @@ from typing import Any
 
 from annotator.formats import limits
 from annotator.formats.records import Incoming
+from ml.text.languages import named
 from ml.text.stored_text import fold
 
 # The keys that the product itself reads, each with its other names in order of preference.
@@ -29,6 +30,8 @@ def describe(incoming: Incoming, record: Mapping[str, Any]) -> list[str]:
     """Give an article its id, title, split and metadata. Returns the keys whose values were too long to keep."""
     sources = own_sources(record)
     if sources:
+        if "language" in record:
+            incoming.language = named(str(record["language"] or ""))
         record = {"id": record.get("article", record.get("id"))} | {key: record.get(key) for key in ("title", "split")}
     values = dict(_flat(record, depth=2))
     too_long = [key for key, value in values.items() if len(value) > limits.MAX_METADATA_CHARACTERS]

@@ -58,7 +58,9 @@ def _page(name: str, data: bytes) -> Incoming:
         if _join_parts(tree, text) and (whole := _extracted(tree)):
             text = max(text, whole.text or "", key=len)
     about = {"title": page.title, "outlet": page.sitename, "date": page.date, "author": page.author, "url": page.url}
-    return from_paragraphs(name, text.split("\n"), about)
+    incoming = from_paragraphs(name, text.split("\n"), about)
+    incoming.page_language = tree.get("lang", "")[:20]
+    return incoming
 
 
 def _parsed(source: str) -> Element:

@@ -33,6 +33,7 @@ def _line(article: Outgoing) -> Iterator[bytes]:
         "id": article.id,
         "title": article.title,
         "text": article.text,
+        "language": article.language or None,
         "status": article.status,
         "split": article.split,
         "sources": article.sources,

@@ -33,7 +33,7 @@ def _task(number: int, article: Outgoing) -> Iterator[str]:
     data = {"text": article.text, "title": article.title, "article": article.id}
     task = {
         "id": number,
-        "data": data | {"split": article.split, "status": article.status},
+        "data": data | {"split": article.split, "status": article.status, "language": article.language or None},
         "meta": {"sources": article.sources},
     }
     return ending_in_list(task, "annotations", (_annotation(article, work) for work in article.work))

@@ -65,6 +65,7 @@ class Outgoing:
     split: str
     sources: Sequence[OutgoingSource]
     work: Sequence[Work]  # empty where the article is unlabelled
+    language: str = ""  # ISO 639-1; empty if unknown
 
     def quote(self, span: OutgoingSpan) -> str:
         return self.text[span["start"] : span["end"]]

@@ -9,6 +9,7 @@ from annotator.models import Assignment
 from annotator.services.corpus import exports
 from ml.errors import Refusal
 from ml.store.folders import new_file, new_folder
+from ml.text.languages import required
 
 HTML = "html"
 
@@ -21,6 +22,7 @@ class Command(ProjectCommand):
         parser.add_argument("--format", required=True, choices=[*FORMATS, HTML])
         parser.add_argument("--out", required=True, type=Path, metavar="PATH", help="for ptc, a new folder or a .zip")
         parser.add_argument("--article", metavar="ID", help="for html, which holds one article")
+        parser.add_argument("--language", metavar="CODE", help="only articles in this language, such as pl, or unknown")
         whose = parser.add_mutually_exclusive_group()
         whose.add_argument("--person", metavar="NAME", help="only what this person has submitted")
         whose.add_argument("--everyone", action="store_true", help="the gold and each person's submitted labels")
@@ -32,7 +34,8 @@ class Command(ProjectCommand):
         whose: exports.Whose = exports.EVERYONE if options["everyone"] else exports.SETTLED
         if person is not None:
             whose = exports.find_whose(Assignment.objects.filter(article__project=project), person)
-        export = exports.Export(project, whose)
+        language = None if options["language"] is None else required(options["language"])
+        export = exports.Export(project, whose, language=language)
         if article is not None:
             with new_file(out) as file:
                 file.write(

@@ -9,8 +9,9 @@ from django.core.management import CommandError, CommandParser
 from annotator.formats.files import gather
 from annotator.management.base import ProjectCommand
 from annotator.models import Job
-from annotator.services.corpus import imports
+from annotator.services.corpus import imports, unknown_techniques
 from annotator.services.team import people
+from ml.codebooks.files import BUILT_IN, load_codebook
 
 
 def _mapping(argument: str) -> tuple[str, str]:
@@ -27,6 +28,7 @@ class Command(ProjectCommand):
         super().add_arguments(parser)
         add = parser.add_argument
         add("paths", nargs="+", type=Path, metavar="PATH")
+        add("--codebook", metavar="NAME|FILE", help=f"of a project without labels: {', '.join(BUILT_IN)}, or TOML")
         add("--reference", action="store_true", help="into a reference project that it learns from")
         add("--gold", action=BooleanOptionalAction, default=True, help="whether labels count as gold; default: they do")
         add("--text-column", default="", metavar="NAME", help="the column or JSON key with the text; default: found")
@@ -39,11 +41,13 @@ class Command(ProjectCommand):
             help="where an earlier upload gave an article other labels; default: keep those, and leave these out",
         )
 
-    def handle(self, *, paths: list[Path], project: str | None, reference: bool, **given: Any) -> None:
+    def handle(
+        self, *, paths: list[Path], project: str | None, codebook: str | None, reference: bool, **given: Any
+    ) -> None:
         upload = gather(paths)
         techniques = dict.fromkeys(given["ignore"], "") | dict(given["map"])
         options = imports.Options(given["gold"], given["text_column"], techniques, {}, given["earlier_labels"])
-        target = self.project(project, create=True)
+        target = self.project_to_fill(project, None if codebook is None else load_codebook(codebook))
         if reference:
             target = people.reference_project(project=target, user=None)
         job = self.run_job(
@@ -65,6 +69,8 @@ class Command(ProjectCommand):
         if report.unknown_techniques:
             names = ", ".join(f"“{name}”" for name in report.unknown_techniques)
             self._say(f"Unknown techniques: {names}. Run it again with --map NAME=TECHNIQUE or --ignore NAME.")
+            if fitting := unknown_techniques.built_in_with(report.unknown_techniques):
+                self._say(f"Or make a project whose codebook has them: --project NAME --codebook {fitting}")
         if report.open_tables:
             self._say("Name the column that holds the text with --text-column.")
         if report.differing:

@@ -8,11 +8,12 @@ from django.db.models import Count, Max
 from annotator.db import locks
 from annotator.models import Annotation, CodebookChange, Project, User
 from annotator.models.codebooks import store_codebook
-from annotator.services.codebooks import relabelling
+from annotator.services.codebooks import readings, relabelling
 from annotator.services.labelling.changes import Conflict
 from annotator.services.learning import fitting
-from ml.codebooks import undoing
+from ml.codebooks import edits, undoing
 from ml.codebooks.codebook import Codebook
+from ml.codebooks.starter import Example
 from ml.errors import Refusal
 from ml.text.stored_text import storable
 
@@ -66,21 +67,40 @@ def change(
         project.refresh_from_db(fields=["stored_codebook"])
         if project.codebook != seen:
             raise Conflict("The codebook was changed meanwhile, so nothing was done. Look at it, and try again.")
-        if to == seen:
-            raise Refusal("That would change nothing.")
-        if is_replacement(seen, to) and has_labels(project):
-            raise Refusal("The project has labels, so its codebook can be edited, but not replaced.")
+        require_possible(project, to)
         last = project.codebook_changes.aggregate(last=Max("number", default=0))["last"]
         about = {"user": user, "reason": storable(reason).strip(), "undoes": undoes, "stored_before_id": seen.hash}
+        reader = user if user and readings.last_read(user, project) == seen else None
         project.stored_codebook = store_codebook(to)
         project.save(update_fields=["stored_codebook"])
+        if reader:  # who need not be told of their own change
+            readings.note_read(reader, project)
         made = project.codebook_changes.create(number=last + 1, stored_codebook=project.stored_codebook, **about)
-        if has_merged := any(seen.merged(id) != to.merged(id) for id in seen.known):
+        if has_merged := relabelling.has_merged(seen, to):
             relabelling.queue(project, user)
         fitting.note_new_codebook(project)
     if has_merged:
         relabelling.begin(project, user)
     return made
+
+
+def require_possible(project: Project, new: Codebook) -> None:
+    if new == project.codebook:
+        raise Refusal("That would change nothing.")
+    if is_replacement(project.codebook, new) and has_labels(project):
+        raise Refusal("The project has labels, so its codebook can be edited, but not replaced.")
+
+
+def add_example(*, label: Annotation, user: User) -> bool:
+    """Add a label's span, in its sentence, to its technique's examples. Returns False if it is one already."""
+    article = label.assignment.article
+    example, project = str(Example.at(article.text, label.span, article.written_in)), article.project
+    with locks.project(project.pk):
+        project.refresh_from_db(fields=["stored_codebook"])
+        new = edits.add_example(project.codebook, label.technique, example)
+        if is_new := new != project.codebook:
+            change(project=project, user=user, to=new, seen=project.codebook)
+    return is_new
 
 
 def is_replacement(before: Codebook, after: Codebook) -> bool:

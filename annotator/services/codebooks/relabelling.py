@@ -30,6 +30,12 @@ def outdated(project: Project, codebook: Codebook) -> QuerySet[Annotation]:
     return labels.filter(stale)
 
 
+def is_under_way(project: Project) -> bool:
+    """Whether some labels have yet to follow a merge, or the undoing of one."""
+    unfinished = project.jobs.filter(kind=Job.Kind.RELABEL).exclude(state=Job.State.DONE)
+    return unfinished.exists() and outdated(project, project.codebook).exists()
+
+
 @idempotent
 def _relabel(change: Change) -> None:
     if rows := [row for row in change.log.live if is_outdated(row, change.codebook)]:
@@ -54,6 +60,18 @@ def _steps(project: Project, user: User | None) -> Iterator[tuple[int, int]]:
 def queue(project: Project, user: User | None) -> Job:
     """Call it in the transaction that changes the codebook, so that no crash can leave the labels half done."""
     return jobs.enqueue(Job.Kind.RELABEL, project=project, user=user)
+
+
+def catch_up(project: Project, user: User | None) -> None:
+    """Call it in a transaction that has stored labels by `project.codebook`, which may be out of date by now."""
+    now, then = Project.objects.get(pk=project.pk).codebook, project.codebook
+    if has_merged(then, now) and not project.jobs.filter(kind=Job.Kind.RELABEL, state=Job.State.QUEUED).exists():
+        queue(project, user)
+
+
+def has_merged(before: Codebook, after: Codebook) -> bool:
+    """Whether a merge has been made or undone between two states of a codebook."""
+    return any(before.merged(id) != after.merged(id) for id in before.known)
 
 
 def begin(project: Project, user: User | None) -> None:

@@ -9,6 +9,7 @@ from annotator.models import Annotation, Edit, Project, User
 from annotator.services import access
 from annotator.services.labelling.changes import Change, Conflict, idempotent
 from annotator.services.labelling.walk import implied_answers
+from annotator.services.learning import fitting
 from ml.codebooks.codebook import EXITS
 from ml.errors import Refusal
 
@@ -17,6 +18,8 @@ def waiting(user: User, project: Project) -> QuerySet[Annotation]:
     """Those that a user can decide: their own, and for a reviewer all that they may see."""
     codebook = project.codebook
     settled = [id for id in codebook.known if codebook.merged(id) in codebook.techniques]
+    if len(settled) == len(codebook.known) and not project.codebook_changes.exists():
+        return Annotation.objects.none()
     labels = Annotation.objects.live().labels().exclude(technique__in=settled)
     return labels.filter(assignment__in=access.visible_work(user, project).values("pk"))
 
@@ -33,6 +36,7 @@ def decide(change: Change, *, uid: UUID, saw: str, decision: str) -> None:
     others = [row.technique for row in change.log.on(old.span) if row is not old]
     change.begin(Edit.Kind.DECIDE)
     change.remove([old])
+    fitting.note_decision(change.assignment.article, saw)
     if decision in others or (others and decision in EXITS):  # the span's other labels say all there is to say
         return
     new = copy(old)
@@ -55,3 +59,4 @@ def take_back(change: Change, *, request: UUID) -> None:
     change.begin(Edit.Kind.UNDECIDE)
     change.remove([row for row in then if row.added_in == edit.revision])
     change.add([old])
+    fitting.note_decision(change.assignment.article, old.technique)

@@ -43,7 +43,7 @@ class Reader:
         self._versions: dict[int, str] = {}
 
     def read(self, pks: Iterable[int], assignments: list[Assignment]) -> Iterator[Outgoing]:
-        columns = "pk", "public_id", "title", "text", "status", "split"
+        columns = "pk", "public_id", "title", "text", "status", "split", "language"
         articles = {row.pk: row for row in Article.objects.filter(pk__in=pks).values_list(*columns, named=True)}
         sources, work = self._sources(articles), defaultdict(list)
         spans = self._spans([assignment for assignment in assignments if assignment.article_id in articles])
@@ -51,7 +51,8 @@ class Reader:
             annotator = "" if assignment.is_gold else self._name(assignment.user_id)
             work[assignment.article_id].append(Work(annotator, spans[assignment.pk]))
         for pk, row in sorted(articles.items()):
-            yield Outgoing(row.public_id, row.title, row.text, row.status, row.split, sources[pk], work[pk])
+            about = row.public_id, row.title, row.text, row.status, row.split
+            yield Outgoing(*about, sources[pk], work[pk], row.language)
 
     def _sources(self, pks: Iterable[int]) -> dict[int, list[OutgoingSource]]:
         sources: dict[int, list[OutgoingSource]] = defaultdict(list)

@@ -19,6 +19,7 @@ from annotator.services import access
 from annotator.services.corpus.export_records import Reader
 from annotator.services.corpus.scope import among, people_in
 from ml.errors import Refusal
+from ml.text.languages import Language, required
 
 SETTLED: Final = "settled"
 EVERYONE: Final = "everyone"
@@ -60,21 +61,34 @@ def find_whose(visible: QuerySet[Assignment], name: str) -> User:
 
 
 class Export:
-    """A project's articles with the chosen labels. `visible` is the work that the reader may see; None is all."""
+    """A project's articles, or those in one `language`, with the chosen labels.
 
-    def __init__(self, project: Project, whose: Whose = SETTLED, visible: QuerySet[Assignment] | None = None) -> None:
+    `visible` is the work that the reader may see; None is all.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        whose: Whose = SETTLED,
+        visible: QuerySet[Assignment] | None = None,
+        language: Language | None = None,
+    ) -> None:
         self.project, self.whose, self.is_settled = project, whose, whose == SETTLED
+        self.language = language
         self._reader = Reader(project)
         self._chosen = Assignment.objects.filter(FINISHED)
         if isinstance(whose, User):
             self._chosen = self._chosen.filter(user=whose)
         elif self.is_settled:
             self._chosen = self._chosen.filter(article__settled=F("pk"))
+        if language is not None:
+            self._chosen = self._chosen.filter(article__language=language.code)
         self._is_visible = Value(True) if visible is None else among(visible)
 
     def file_name(self, ending: str) -> str:
         whose = "" if self.is_settled else f" {self.whose}"
-        return (slugify(f"{self.project}{whose}", allow_unicode=True) or "articles") + ending
+        language = "" if self.language is None else f" {self.language.key}"
+        return (slugify(f"{self.project}{whose}{language}", allow_unicode=True) or "articles") + ending
 
     @cached_property
     def _hidden(self) -> QuerySet[Assignment]:
@@ -84,7 +98,9 @@ class Export:
     @cached_property
     def _listed(self) -> QuerySet[Article]:
         """The articles to export. One with hidden labels is left out whole, or it would pass for one without any."""
-        articles = self.project.articles.current().exclude(pk__in=self._hidden.values("article"))
+        articles = (
+            self.project.articles.current().in_language(self.language).exclude(pk__in=self._hidden.values("article"))
+        )
         return articles.filter(self._has_work) if isinstance(self.whose, User) else articles
 
     @property
@@ -115,6 +131,8 @@ class Export:
             holds = "It holds each article’s settled labels: its gold, else its only submission."
         else:
             holds = "It holds the gold and each person’s submitted labels side by side, each under its author’s name."
+        if self.language is not None:
+            holds += f" Only articles in {self.language or 'an unknown language'} are in it."
         notes = [
             holds,
             "Left out are unsubmitted work, practice, archived articles, reference projects, and passages judged to "
@@ -155,6 +173,7 @@ class Export:
             *self._labels.order_by("pk").values_list("assignment__article", flat=True)[:1],
             *self._labels.exclude(suggestion=None).order_by("pk").values_list("assignment__article", flat=True)[:1],
             *self._ruled_on(),
+            *self._listed.exclude(language="").order_by("pk").values_list("pk", flat=True)[:1],
         ]
         kinds = set[object]()
         for article, id, metadata in self._sources.values_list("article", "external_id", "metadata").iterator():
@@ -183,8 +202,10 @@ class Export:
         return Source.objects.filter(article__in=self._listed.values("pk"))
 
 
-def summary(user: User, project: Project, *, whose: Literal["settled", "everyone"] | int) -> dict[str, Any]:
-    """What the export page says of an export. `whose` may be a person's id."""
+def summary(
+    user: User, project: Project, *, whose: Literal["settled", "everyone"] | int, language: str = ""
+) -> dict[str, Any]:
+    """What the export page says of an export. `whose` may be a person's id, and `language` is a Language's key."""
     chosen = User.objects.get(pk=whose) if isinstance(whose, int) else whose
-    export = Export(project, chosen, access.visible_work(user, project))
+    export = Export(project, chosen, access.visible_work(user, project), required(language) if language else None)
     return export.tally._asdict() | {"about": export.about()}

@@ -13,6 +13,7 @@ from annotator.db.search_index import Read
 from annotator.formats.records import Arrivals, Version
 from annotator.models import Annotation, Article, Assignment, Edit, Job, Project, Role, Source, User
 from annotator.services import access
+from annotator.services.codebooks import relabelling
 from annotator.services.corpus import articles, imported_labels
 from annotator.services.corpus.import_checks import labelled_size, metadata_size
 from annotator.services.corpus.import_report import KEEP, REPLACE, Options, Report, tally
@@ -76,10 +77,12 @@ class Intake:
             with locks.articles(self.project.pk, pks):
                 found = {one.hash: one for one in Article.objects.filter(pk__in=pks).defer("text")}
                 self._store(texts, found, read)
+            relabelling.catch_up(self.project, self.job.user)
 
     def _store(self, texts: dict[str, Arrivals], found: dict[str, Article], read: Read) -> None:
         with_labels = any(one.versions for arrivals in texts.values() for one in arrivals)
-        standings = imported_labels.standings([article.pk for article in found.values()], with_labels=with_labels)
+        pks = [article.pk for article in found.values()]
+        standings = imported_labels.standings(pks, self.project.codebook, with_labels=with_labels)
         created = self._create({hash: arrivals for hash, arrivals in texts.items() if hash not in found})
 
         sources: list[Source] = []
@@ -131,7 +134,8 @@ class Intake:
                 hash=hash,
                 title=title_of(arrivals[0].title) or title_of(text),
                 length=len(text),
-                words=len(text.split()),
+                language=arrivals[0].language.code if arrivals[0].language else "",
+                words=arrivals[0].words,
                 split=_own_split(arrivals) or _split_from(hash),
                 text=text,
             )

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from uuid import uuid4
 
 from django.contrib.auth.hashers import make_password
@@ -18,6 +19,7 @@ from annotator.models.people import FILES_GOLD, UNNAMED
 from annotator.services.labelling import article_status
 from annotator.services.labelling.editing import Change, idempotent
 from annotator.services.labelling.walk import implied_answers
+from ml.codebooks.codebook import Codebook
 from ml.text.documents import Label, Span
 
 GOLD = None  # in the place of an author
@@ -97,9 +99,16 @@ def _once_had(assignment: Assignment, marks: Mapping[Label, Mark]) -> bool:
     return any({row.label for row in rows if row.existed_at(revision)} == marks.keys() for revision in revisions)
 
 
-def standings(pks: Sequence[int], *, with_labels: bool) -> dict[int, Standing]:
+def standings(pks: Sequence[int], codebook: Codebook, *, with_labels: bool) -> dict[int, Standing]:
+    """What the sources brought is given as the codebook's merges have left it."""
+
+    def merged(rows: list[Any]) -> list[Any]:
+        return [[start, end, codebook.merged(technique)] for start, end, technique in rows]
+
     found: dict[int, Standing] = defaultdict(Standing)
     for source in Source.objects.filter(article__in=pks).order_by("pk"):
+        source.labels = source.labels and merged(source.labels)
+        source.submissions = {author: merged(rows) for author, rows in source.submissions.items()}
         found[source.article_id].sources.append(source)
     work = {one.pk: one for one in Assignment.objects.filter(article__in=pks).select_related("user")}
     for one in work.values():

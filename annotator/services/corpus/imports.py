@@ -18,6 +18,7 @@ from django.utils.text import Truncator
 from annotator.db import locks
 from annotator.db.bulk import Turns
 from annotator.formats.files import Upload
+from annotator.formats.readers import marks
 from annotator.formats.readers.columns import Choices
 from annotator.formats.readers.label_files import LabelFiles
 from annotator.formats.readers.metadata import Dates
@@ -25,7 +26,8 @@ from annotator.formats.reading import read_upload
 from annotator.formats.records import Incoming, Note
 from annotator.formats.staging import Staging
 from annotator.models import Article, Job, Project, Source, User
-from annotator.services.corpus import taking_back
+from annotator.services.corpus import taking_back, unknown_techniques
+from annotator.services.corpus.article_languages import ArrivingLanguages
 from annotator.services.corpus.import_checks import Checks
 from annotator.services.corpus.import_report import EARLIER_LABELS, KEEP, Options, Report, all_storable
 from annotator.services.corpus.imported_articles import Intake, batches, may_make_gold, read_ahead, title_of
@@ -36,6 +38,7 @@ from ml.errors import Refusal
 from ml.progress import Progress
 from ml.store.folders import new_folder, require_room
 from ml.text.documents import text_hash
+from ml.text.languages import ENGLISH, Language
 from ml.text.stored_text import plain_line_ends, storable
 
 __all__ = ["EARLIER_LABELS", "Options", "Report", "may_make_gold", "take_back"]
@@ -113,7 +116,9 @@ def import_again(*, job: Job, user: User, options: Options | None = None) -> Job
 def run_import(job: Job, progress: Progress) -> None:
     """Do an import's job. It reads all files before it stores any, so an upload past a limit stores nothing."""
     if taking_back.is_under_way(job):
-        return taking_back.go_on(job, progress)
+        taking_back.go_on(job, progress)
+        if not unknown_techniques.finish_switching(job):
+            return
     upload, options = _files(job), options_of(job)
     report, dates, label_files, turns = Report(**job.report).carried_over(), Dates(), LabelFiles(), Turns()
     checks, intake = Checks(cast(Project, job.project), options, report), Intake(job, options, report)
@@ -122,6 +127,7 @@ def run_import(job: Job, progress: Progress) -> None:
     with (
         tempfile.TemporaryDirectory(dir=_scratch(job), ignore_cleanup_errors=True) as folder,
         closing(Staging(Path(folder, "articles"))) as staging,
+        marks.knowing(intake.project.codebook),
     ):
         for item in read_upload(upload, Choices(options.text_column, options.columns), Path(folder), progress):
             if not isinstance(item, Incoming):
@@ -137,7 +143,7 @@ def run_import(job: Job, progress: Progress) -> None:
                 require_room(Path(folder))
                 staging.stage(item)
 
-        done, total = 0, len(staging)
+        done, total, languages = 0, len(staging), ArrivingLanguages(intake.project)
         for batch in batches(staging.texts()):
             progress("Importing", done, total)
             require_room(Path(folder))
@@ -146,6 +152,7 @@ def run_import(job: Job, progress: Progress) -> None:
             sound = list(chain.from_iterable(map(checks.sound, batch)))
             for name in {one.name for arrivals in sound for one in arrivals if not dates.settle(one)}:
                 report.note(Note(f"{name}: {UNCLEAR_DATES}."))
+            languages.settle(sound)
             read = read_ahead(sound)
             for part in turns.parts(sound):
                 with turns.take():
@@ -194,13 +201,19 @@ def add_pasted(*, project: Project, user: User, text: str, metadata: dict[str, s
 
 
 def add_text(
-    *, project: Project, user: User, text: str, metadata: dict[str, str], external_id: str = ""
+    *,
+    project: Project,
+    user: User,
+    text: str,
+    metadata: dict[str, str],
+    external_id: str = "",
+    language: Language | None = None,
 ) -> tuple[Article, bool]:
     """Add a text from the API, exactly as it is. Returns its article, and whether that is new.
 
     A repeated call writes nothing.
     """
-    incoming = Incoming("API", text, external_id=external_id, metadata=metadata, is_exact=True)
+    incoming = Incoming("API", text, external_id=external_id, language=language, metadata=metadata, is_exact=True)
     addition = _Addition(project, user, [incoming])
     known = Source.objects.filter(article__project=project, article__hash=text_hash(incoming.text), name=incoming.name)
     with locks.uploads(project.pk):
@@ -213,8 +226,9 @@ def add_text(
 
 def add_samples(*, project: Project, user: User) -> Article:
     """Add the sample articles, and return the first. None is held out, so a first retraining can use them all."""
+    about = {"outlet": "Invented sample"}
     samples = [
-        Incoming(path.name, path.read_text("utf-8"), split=Article.Split.TRAIN, metadata={"outlet": "Invented sample"})
+        Incoming(path.name, path.read_text("utf-8"), split=Article.Split.TRAIN, language=ENGLISH, metadata=about)
         for path in sorted(SAMPLES.glob("*.txt"))
     ]
     return _Addition(project, user, samples).store("Sample articles").sources.all()[0].article
@@ -231,6 +245,7 @@ class _Addition:
         self._batch = [arrivals for incoming in items for arrivals in checks.sound([incoming])]
         if self._report.problems:
             raise Refusal(self._report.problems[0]["cause"])
+        ArrivingLanguages(project).settle(self._batch)
         self._read = read_ahead(self._batch)
 
     @transaction.atomic

@@ -8,12 +8,12 @@ from dataclasses import asdict
 from itertools import chain
 from typing import cast
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotator.db import locks, search_index
 from annotator.db.bulk import Turns, article_batches
 from annotator.db.search_index import Read
-from annotator.models import Article, Edit, Job, Project, Source, User
+from annotator.models import Annotation, Article, Edit, Job, Project, Source, User
 from annotator.models.reviews import Ruling
 from annotator.services.corpus import articles, imported_labels
 from annotator.services.corpus.import_report import Report
@@ -69,7 +69,8 @@ def go_on(job: Job, progress: Progress) -> None:
             _take_back(job, set(batch), user, report, read)
             jobs.record(job, report=asdict(report))
         done += len(batch)
-    jobs.finish(job, Job.State.DONE, report=_ended(job, report))
+    job.report = _ended(job, report)
+    jobs.record(job, report=job.report)
 
 
 def _ended(job: Job, report: Report) -> dict[str, object]:
@@ -79,6 +80,13 @@ def _ended(job: Job, report: Report) -> dict[str, object]:
 def articles_in(job: Job) -> QuerySet[Source, int]:
     """The ids of the articles that this upload brought and that have not been taken back."""
     return job.sources.filter(is_taken_back=False).order_by("article_id").values_list("article", flat=True).distinct()
+
+
+def brought_all_labels(job: Job) -> bool:
+    """Whether the project would have no label without this upload."""
+    others = Source.objects.filter(article=OuterRef("assignment__article"), is_taken_back=False).exclude(upload=job)
+    own = imported_labels.IMPORTED & Q(assignment__article__in=articles_in(job)) & ~Exists(others)
+    return not Annotation.objects.live().labels().filter(assignment__article__project=job.project).exclude(own).exists()
 
 
 def _one_batch(job: Job) -> list[int] | None:
@@ -109,7 +117,8 @@ def _take_back(job: Job, pks: set[int], user: User, report: Report, read: Read) 
     if not may_make_gold(user, cast(Project, job.project)):
         pks -= _articles_of(_by_people(pks - shared).exclude(user=user))
     worked_on = _articles_of(_by_people(pks - shared))
-    for pk, standing in imported_labels.standings([*shared, *worked_on], with_labels=False).items():
+    codebook = cast(Project, job.project).codebook
+    for pk, standing in imported_labels.standings([*shared, *worked_on], codebook, with_labels=False).items():
         _withdraw(job, standing, user, report)
         if pk in worked_on:
             articles.set_archived(article=Article.objects.defer("text").get(pk=pk), archived=True)
@@ -138,7 +147,8 @@ def _drop_sources(job: Job, sources: Sequence[Source]) -> None:
 
 
 def _by_people(pks: set[int]) -> QuerySet[Edit]:
-    return Edit.objects.filter(assignment__article__in=pks).exclude(kind__in=[Edit.Kind.IMPORT, Edit.Kind.TAKE_BACK])
+    automatic = Edit.Kind.IMPORT, Edit.Kind.TAKE_BACK, Edit.Kind.MERGE
+    return Edit.objects.filter(assignment__article__in=pks).exclude(kind__in=automatic)
 
 
 def _articles_of(edits: QuerySet[Edit]) -> set[int]:

@@ -1,7 +1,7 @@
 """Agreement between people who submitted the same article, and the passages behind each figure."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice
 from random import Random
@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from django.core.paginator import Paginator
 from django.db.models import Count, Exists, OuterRef, Q
 
-from annotator.models import Annotation, Article, Assignment, Origin, Project, User
+from annotator.models import Annotation, Article, Assignment, Project, User
 from annotator.models.assignments import AssignmentQuerySet
 from annotator.models.people import STAND_INS
 from annotator.services.corpus.listing import Listing
-from annotator.services.corpus.scope import batches, counted_work, labels_in, names_of, on_articles
+from annotator.services.corpus.scope import counted_work, names_of, on_articles
+from annotator.services.findings.own_labels import Authors, works_of
 from ml.codebooks.codebook import Codebook
 from ml.measures import agreement
 from ml.measures.agreement import SPANS, Work
@@ -24,18 +25,21 @@ ARTICLES_SEARCHED = 100  # for one page of passages
 MOST_PEOPLE = 200  # on one article, since each is compared with each. From more, this many are drawn at random
 PAIRS_ON_A_PAGE = 100
 
-Authors = dict[int, dict[int, int]]  # the id of a submission, by article and person
+
+def people_of(user: User, project: Project) -> AssignmentQuerySet:
+    """The work that agreement may count: of people, and of the authors that imports name."""
+    return counted_work(user, project).people().exclude(user__imported_as__in=STAND_INS)
 
 
 def _submissions(user: User, project: Project, people: Sequence[int] = ()) -> AssignmentQuerySet:
-    submissions = counted_work(user, project).submissions().exclude(user__imported_as__in=STAND_INS)
+    submissions = people_of(user, project).submissions()
     return submissions.filter(user__in=people) if people else submissions
 
 
-def _people(submissions: AssignmentQuerySet) -> Authors:
-    """Who submitted each article that several did. A submission without labels counts: it says there are none."""
+def shared_articles(work: Iterable[tuple[int, int, int]]) -> Authors:
+    """Who has each article that several have, from (assignment, article, person). Work without labels counts too."""
     everyone: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    for pk, article, person in submissions.order_by("article", "user").values_list("pk", "article", "user"):
+    for pk, article, person in work:
         everyone[article].append((person, pk))
     return {
         article: dict(sorted(Random(article).sample(rows, MOST_PEOPLE)) if len(rows) > MOST_PEOPLE else rows)
@@ -44,16 +48,8 @@ def _people(submissions: AssignmentQuerySet) -> Authors:
     }
 
 
-def _works(people: Authors) -> Iterator[tuple[int, dict[int, Work]]]:
-    """The works on each article, by person."""
-    for batch in batches(people):
-        labels: dict[int, dict[Label, Mapping[str, str]]] = {pk: {} for one in batch for pk in people[one].values()}
-        for pks in batches(labels):
-            for pk, *label, answers in labels_in(pks).values_list("assignment", *Label._fields, "answers").iterator():
-                given = {a["question"]: a["answer"] for a in answers if a["origin"] != Origin.IMPLIED}
-                labels[pk][Label(*label)] = given
-        for article in batch:
-            yield article, {person: labels[pk] for person, pk in people[article].items()}
+def _people(submissions: AssignmentQuerySet) -> Authors:
+    return shared_articles(submissions.order_by("article", "user").values_list("pk", "article", "user"))
 
 
 def comparisons(project: Project) -> int:
@@ -72,7 +68,9 @@ def report(user: User, project: Project, *, page: int = 1) -> dict[str, Any]:
     pairs = {pair for authors in people.values() for pair in combinations(authors, 2)}
     named = sorted((sorted(names[person] for person in pair), pair) for pair in pairs)
     shown = Paginator(named, PAIRS_ON_A_PAGE).get_page(page)
-    overall, by_pair = agreement.measure(project.codebook, _works(people), {pair for _, pair in shown})
+    overall, by_pair = agreement.measure(
+        project.codebook, works_of(project.codebook, people), {pair for _, pair in shown}
+    )
     return {
         "overall": overall.figures(),
         "pairs": [{"people": pair, "names": both, **by_pair[pair].figures()} for both, pair in shown],
@@ -109,7 +107,7 @@ def _passages(codebook: Codebook, article: int, works: dict[int, Work], subject:
             yield Passage(article, [PersonsLabel(person, unit.get(person), "") for person in works])
         return
     for unit in agreement.shared_passages(codebook, works):
-        if values := agreement.values_on(subject, unit, works):
+        if values := agreement.values_on(codebook, subject, unit, works):
             yield Passage(article, [PersonsLabel(person, unit[person], value) for person, value in values.items()])
 
 
@@ -134,7 +132,7 @@ def passages(
     articles = Listing(following, Article.objects.filter(Exists(second))).first(ARTICLES_SEARCHED + 1)
     authors = _people(on_articles(submissions, articles[:ARTICLES_SEARCHED]))
     found: list[Passage] = []
-    for article, works in _works(authors):
+    for article, works in works_of(project.codebook, authors):
         listed = (
             one for one in _passages(project.codebook, article, works, subject) if with_agreed or not one.is_agreed
         )

@@ -2,18 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
 from django.db.models import Count
 
-from annotator.models import Project, Proposal, ProposalScan, Source, User
+from annotator.models import ModelVersion, Project, Proposal, ProposalScan, Source, User
 from annotator.services import access
 from annotator.services.corpus.scope import batches, label_counts, settled_work
 from ml.codebooks.codebook import Codebook
+from ml.codebooks.mapping import OR, mapping
 from ml.measures.intervals import Sums
 from ml.proposals import USUAL_CONFIDENCE
+from ml.text.languages import Language, required
 
 PEOPLE, MODEL = SIDES = ("people", "model")
 OUTLET, DATE = "outlet", "date"
@@ -29,12 +31,13 @@ class _LabelCounts:
 
     words: dict[int, int]
     labels: Mapping[int, Counter[str]]
+    uncounted: frozenset[str] = frozenset()  # techniques that the model has no answer of its own for
 
     @classmethod
     def of(cls, words: Iterable[tuple[int, int]], counts: Iterable[tuple[int, str, int]]) -> "_LabelCounts":
         labels: defaultdict[int, Counter[str]] = defaultdict(Counter)
         for article, technique, count in counts:
-            labels[article][technique] = count
+            labels[article][technique] += count
         return cls(dict(words), labels)
 
     def figures(self, articles: Iterable[int], technique: str) -> dict[str, Any] | None:
@@ -50,28 +53,40 @@ class _LabelCounts:
             "articles": sums.articles,
             "words": sums.total("words"),
             "labels": sums.total("labels"),
-            "rate": sums.estimate(lambda totals: PER_WORDS * totals("labels") / totals("words")),
+            "rate": None
+            if technique in self.uncounted
+            else sums.estimate(lambda totals: PER_WORDS * totals("labels") / totals("words")),
             "techniques": dict(techniques),
+            "uncounted": sorted(self.uncounted),
         }
 
 
-def _by_people(user: User, project: Project) -> _LabelCounts:
-    rows = list(settled_work(user, project).values_list("pk", "article", "article__words"))
+def _by_people(user: User, project: Project, language: Language | None) -> _LabelCounts:
+    work = settled_work(user, project)
+    if language is not None:
+        work = work.filter(article__language=language.code)
+    rows = list(work.values_list("pk", "article", "article__words"))
     articles = {pk: article for pk, article, _ in rows}
     counts = ((articles[pk], technique, count) for pk, technique, count in label_counts(articles))
     return _LabelCounts.of((row[1:] for row in rows), counts)
 
 
-def _by_model(user: User, project: Project, version: int | None) -> _LabelCounts:
+def _by_model(user: User, project: Project, version: int | None, language: Language | None) -> _LabelCounts:
+    if not (model := ModelVersion.objects.filter(pk=version or 0).first()):
+        return _LabelCounts({}, {})
     # Of an article that was settled once, the model may only repeat what others labelled.
     learned = access.still_to_label(user, project).exclude(first_settled_at=None)
-    readable = project.articles.current().exclude(pk__in=learned)
+    readable = project.articles.current().in_language(language).filter(language__in=model.languages)
+    readable = readable.exclude(pk__in=learned)
     scans = ProposalScan.objects.filter(version=version, article__in=readable)
     rows = list(scans.values_list("pk", "article", "article__words"))
-    found = Proposal.objects.filter(confidence__gte=USUAL_CONFIDENCE).order_by()
-    counted = found.values_list("scan__article", "technique").annotate(Count("pk"))
+    sure = Proposal.objects.filter(confidence__gte=USUAL_CONFIDENCE).order_by()
+    counted = sure.values_list("scan__article", "technique").annotate(Count("pk"))
     counts = (count for batch in batches(row[0] for row in rows) for count in counted.filter(scan__in=batch))
-    return _LabelCounts.of((row[1:] for row in rows), counts)
+    into = mapping(model.codebook, project.codebook)
+    mapped = ((article, OR.join(into.of(id)), count) for article, id, count in counts if into.of(id))
+    found = _LabelCounts.of((row[1:] for row in rows), mapped)
+    return replace(found, uncounted=frozenset({*into.unreached, *(id for ids in into.blurred_groups for id in ids)}))
 
 
 def _period_of(written: str, period: str) -> str:
@@ -90,10 +105,14 @@ def first_day(period: str) -> date:
 
 
 def report(
-    user: User, project: Project, *, by: str, period: str, technique: str, version: int | None
+    user: User, project: Project, *, by: str, period: str, technique: str, version: int | None, language: str = ""
 ) -> dict[str, Any]:
-    """The rates for each value of the field `by`. An article with two values counts in both, and once in the total."""
-    sides = {PEOPLE: _by_people(user, project), MODEL: _by_model(user, project, version)}
+    """The rates for each value of the field `by`. An article with two values counts in both, and once in the total.
+
+    With the key of a `language`, only the articles in it count.
+    """
+    chosen = required(language) if language else None
+    sides = {PEOPLE: _by_people(user, project, chosen), MODEL: _by_model(user, project, version, chosen)}
     everything = sides[PEOPLE].words.keys() | sides[MODEL].words.keys()
     fields: Counter[str] = Counter()
     groups: defaultdict[str, set[int]] = defaultdict(set)
@@ -126,4 +145,5 @@ def table(codebook: Codebook, groups: Iterable[Mapping[str, Any]], by: str, mode
             about = [by, group["name"], side, model if side == MODEL else ""]
             articles, words, counts = (group[side][name] for name in ("articles", "words", "techniques"))
             for name, count in {"all": sum(counts.values()), **dict.fromkeys(codebook.techniques, 0), **counts}.items():
-                yield [*about, name, articles, words, count, round(PER_WORDS * count / words, 4)]
+                if name not in group[side]["uncounted"]:
+                    yield [*about, name, articles, words, count, round(PER_WORDS * count / words, 4)]

@@ -97,8 +97,10 @@ def _reception(codebook: Codebook, work: Iterable[int]) -> dict[str, Any]:
     confusion: Counter[tuple[str, str]] = Counter()
     alike: Counter[tuple[int, str, tuple[str, ...]]] = Counter()
     for version, techniques, chosen in _first_decisions(work):
-        ranking = ranked(techniques)  # what follows the chosen technique changes nothing
-        alike[version, chosen, tuple(ranking[: ranking.index(chosen) + 1 if chosen else 1])] += 1
+        ranking, chosen = list(map(codebook.merged, ranked(techniques))), chosen and codebook.merged(chosen)
+        if not chosen or chosen in ranking:  # or it was added to the codebook later
+            # What follows the chosen technique changes nothing.
+            alike[version, chosen, tuple(ranking[: ranking.index(chosen) + 1 if chosen else 1])] += 1
     for (version, chosen, leading), count in alike.items():
         counts[version][outcome_of(leading[0], chosen)] += count
         if chosen:

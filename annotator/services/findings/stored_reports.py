@@ -13,19 +13,21 @@ from django.utils import timezone
 from annotator.models import Annotation, Job, Project, Role, User, Worker
 from annotator.models.reports import Report
 from annotator.services import access
+from annotator.services.codebooks import relabelling
 from annotator.services.corpus import exports, scope
-from annotator.services.findings import agreement, findings, overview, pull
+from annotator.services.findings import agreement, agreement_change, findings, overview, pull
 from annotator.services.jobs import jobs
-from annotator.services.learning import training
+from annotator.services.learning import training_data
 from propaganda_app.celery import BACKGROUND
 
 REPORTS: dict[str, Callable[..., dict[str, Any]]] = {
     "overview": overview.report,
     "agreement": agreement.report,
+    "agreement_change": agreement_change.report,
     "pull": pull.report,
     "findings": findings.report,
     "export": exports.summary,
-    "material": training.material,
+    "material": training_data.material,
 }
 MOST_ARTICLES, MOST_ROWS = 1_000, 10_000  # of a small project; the rows are annotations, with their history
 MOST_COMPARISONS = 80_000  # for agreement, whose cost also grows with the people on each article
@@ -50,18 +52,25 @@ def _is_small(name: str, project: Project) -> bool:
     rows = Annotation.objects.filter(assignment__article__project=project).order_by()
     if project.articles.all()[MOST_ARTICLES:].exists() or rows[MOST_ROWS:].exists():
         return False
-    return name != "agreement" or agreement.comparisons(project) <= MOST_COMPARISONS
+    return not name.startswith("agreement") or agreement.comparisons(project) <= MOST_COMPARISONS
 
 
 def _figures(name: str, user: User, project: Project, options: dict[str, Any]) -> dict[str, Any]:
-    return REPORTS[name](user, project, **options) | {"hides_work": scope.hides_work(user, project)}
+    about = {"is_relabelling": relabelling.is_under_way(project), "hides_work": scope.hides_work(user, project)}
+    return REPORTS[name](user, project, **options) | about
+
+
+def _key(name: str, project: Project, options: dict[str, Any]) -> str:
+    """A stored report's name. It changes with the codebook, and again once the labels have followed that."""
+    state = project.stored_codebook_id, project.codebook_changes.count(), relabelling.is_under_way(project)
+    return hashlib.sha256(json.dumps([name, options, state], sort_keys=True).encode()).hexdigest()
 
 
 def get(name: str, *, user: User, project: Project, **options: Any) -> ReportFigures:
     """The figures of one of REPORTS. For a large project they are the stored ones, and a recount is queued if due."""
     if _is_small(name, project):
         return ReportFigures(_figures(name, user, project, options))
-    key = hashlib.sha256(json.dumps([name, options, project.stored_codebook_id], sort_keys=True).encode()).hexdigest()
+    key = _key(name, project, options)
     stored = project.reports.filter(user=user, key=key).first()
     if stored and stored.counted_at > timezone.now() - FRESH_FOR:
         return ReportFigures(stored.figures, stored.counted_at)
@@ -73,11 +82,12 @@ def get(name: str, *, user: User, project: Project, **options: Any) -> ReportFig
 
 
 def count(job: Job) -> None:
-    """The work of a COUNT job: count a report and store it."""
+    """The work of a COUNT job: count a report and store it, unless the codebook has changed since it was asked for."""
     project, user = Project.objects.get(jobs=job), User.objects.get(jobs=job)
-    if not access.has_role(user, project, Role.REVIEWER):
+    name, options = job.params["name"], job.params["options"]
+    if not access.has_role(user, project, Role.REVIEWER) or job.title != _key(name, project, options):
         return
-    figures = _figures(job.params["name"], user, project, job.params["options"])
+    figures = _figures(name, user, project, options)
     with transaction.atomic():
         project.reports.update_or_create(user=user, key=job.title, defaults={"figures": figures})
         Report.objects.filter(counted_at__lt=timezone.now() - KEPT_FOR).delete()

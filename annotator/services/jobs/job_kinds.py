@@ -27,6 +27,7 @@ KINDS: dict[str, JobKind] = {
     Job.Kind.IMPORT: JobKind("Import", retry="import", may_cancel=True, page="report", holds_up_training=True),
     Job.Kind.TRAIN: JobKind("Retraining", retry="training", may_cancel=True, page="training", trains=True),
     Job.Kind.STARTER: JobKind("Making the first model", retry="starter", trains=True, holds_up_training=True),
+    Job.Kind.FIT: JobKind("Fitting a model to the codebook", retry="fitting"),  # in seconds, so beside any training
     Job.Kind.RELABEL: JobKind("Relabelling after a merge", retry="relabelling", holds_up_training=True),
     Job.Kind.SCAN: JobKind("Reading all articles", retry="reading", may_cancel=True, reads_project=True),
     Job.Kind.RANK: JobKind("Ranking the queue", retry="ranking", may_cancel=True, reads_project=True),

@@ -104,6 +104,12 @@ def cancel(job: Job) -> None:
     row.filter(state=Job.State.QUEUED).update(state=Job.State.CANCELLED, finished_at=timezone.now())
 
 
+def abandon(job: Job) -> None:
+    """Cancel a job without waiting for its worker, which stops at its next report and can store nothing."""
+    ended = {"state": Job.State.CANCELLED, "finished_at": timezone.now(), "cancel_requested": True}
+    Job.objects.filter(pk=job.pk).unfinished().update(**ended)
+
+
 def release(worker: str, *, crashed: bool) -> None:
     """Queue the jobs of a worker that is gone again. Only a crash uses up one of their attempts."""
     with locks.server():

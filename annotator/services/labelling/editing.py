@@ -181,7 +181,8 @@ def label_repeats(change: Change, *, span: Span, quote: str, places: Iterable[Sp
     if not techniques:
         raise Refusal("Label the span first.")
     old, new, live = [], [], change.log.live
-    for place in set(places) & set(repeats(change.assignment.article.text, span)):
+    article = change.assignment.article
+    for place in set(places) & set(repeats(article.text, span, article.written_in)):
         if not decided_at(place, live):
             rows = [row for row in live if row.span == place]
             old += rows

@@ -41,9 +41,10 @@ def candidates(project: Project) -> QuerySet[Annotation]:
     return labels.order_by("-pk")
 
 
-def unencoded(project: Project, encoder: str) -> list[int]:
-    """The assignments that have labels to encode."""
-    newest = candidates(project).values_list("assignment", "embedding__encoder")[:MOST_COMPARED]
+def unencoded(project: Project, encoder: str, languages: Iterable[str]) -> list[int]:
+    """The assignments that have labels to encode, in the `languages` that the encoder reads."""
+    readable = candidates(project).filter(assignment__article__language__in=languages)
+    newest = readable.values_list("assignment", "embedding__encoder")[:MOST_COMPARED]
     return list(dict.fromkeys(assignment for assignment, made_by in newest if made_by != encoder))
 
 

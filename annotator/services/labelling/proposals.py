@@ -71,6 +71,8 @@ def offered(rules: Withholding) -> Offer:
 def all_proposed(rules: Withholding) -> Offer:
     """All of the version's proposals for the article, whatever is marked in it. A missing scan is queued."""
     article, version = rules.article, rules.version
+    if rules.is_unread:
+        return Offer([], why_none=rules.silence, is_final=False)
     if version is None or not rules.comes_first:
         return Offer([])
     # There is no row without a scan, and one of NULLs for a scan that found nothing.
@@ -78,7 +80,7 @@ def all_proposed(rules: Withholding) -> Offer:
     if not (rows := scan.values_list(*(f"proposals__{name}" for name in (*Offered._fields[:-1], "techniques")))):
         if reason := versions.why_no_finder(version):
             return Offer([], why_none=reason)
-        if obstacle := suggestions.obstacle(version):
+        if obstacle := suggestions.obstacle(rules.project, version):
             return Offer([], why_none=obstacle.message, is_final=False)
         job = suggestions.prepare(article, version)
         return Offer([], is_coming=not job.error, why_none=job.error, is_final=False)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.utils import timezone
+from django.utils.text import capfirst
 
 from annotator.db import locks
 from annotator.models import (
@@ -13,6 +14,7 @@ from annotator.models import (
     Job,
     ModelVersion,
     Prediction,
+    Project,
     Proposal,
     Suggestion,
     Worker,
@@ -21,6 +23,7 @@ from annotator.services.jobs import jobs
 from annotator.services.labelling import predictions
 from annotator.services.labelling.withholding import Withholding
 from annotator.services.labelling.work_log import WorkLog
+from annotator.services.learning import fitting
 from ml.codebooks.codebook import ranked
 from ml.text.documents import Span
 from propaganda_app.celery import BACKGROUND, SUGGEST
@@ -85,7 +88,8 @@ class Adviser:
             return shown
         if prediction and techniques:
             return _record_shown(self.rules, prediction, span, techniques)
-        waiting = obstacle(self.version) or (_waiting_for(_request(self.assignment)) if ask else Waiting(READING))
+        waiting = obstacle(self.rules.project, self.version)
+        waiting = waiting or (_waiting_for(_request(self.assignment)) if ask else Waiting(READING))
         return Waiting(held, job=waiting.job) if held else waiting
 
     def find_shown(self, span: Span, pk: int) -> Suggestion | None:
@@ -144,16 +148,22 @@ def has_worker(queue: str) -> bool:
     return Worker.objects.alive(queue).exists()
 
 
-def obstacle(version: ModelVersion | None) -> Waiting | None:
+def obstacle(project: Project, version: ModelVersion | None) -> Waiting | None:
     """Why no suggestion can be made at all: there is no worker, or no model yet. None if one can."""
     if not has_worker(SUGGEST if version else BACKGROUND):
         return Waiting(NO_WORKER, is_trouble=True)
     if version:
         return None
-    job = Job.objects.filter(kind=Job.Kind.STARTER).first()
+    if project.starter_due_at:
+        return being_made("a model for this codebook", fitting.last_fitting(project))
+    return being_made("the first model", Job.objects.filter(kind=Job.Kind.STARTER).first())
+
+
+def being_made(model: str, job: Job | None) -> Waiting:
+    """How far the job that makes a starter has got."""
     if job and job.state == Job.State.FAILED:
-        return Waiting(f"The first model could not be made, and will be tried again. {job.error}", is_trouble=True)
-    return Waiting(f"Making the first model. {job.stage if job and job.stage else 'Starting'}…")
+        return Waiting(f"{capfirst(model)} could not be made, and will be tried again. {job.error}", is_trouble=True)
+    return Waiting(f"Making {model}. {job.stage if job and job.stage and not job.is_finished else 'Starting'}…")
 
 
 def _enqueue(assignment: Assignment) -> Job:
@@ -179,11 +189,13 @@ def _waiting_for(job: Job) -> Waiting:
 def look_ahead(rules: Withholding, following: Article | None) -> None:
     """When an article is opened, have the workers load the model and encode this article and the `following` one."""
     assignment, version = rules.assignment, rules.version
-    if version is None or obstacle(version):
+    if version is None or obstacle(rules.project, version):
         return
-    _request(assignment)
+    if version.serves(assignment.article.written_in):
+        _request(assignment)
     for article in filter(None, [assignment.article, following]):
-        prepare(article, version)
+        if version.serves(article.written_in):
+            prepare(article, version)
 
 
 def prepare(article: Article, version: ModelVersion) -> Job:

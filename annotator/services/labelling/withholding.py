@@ -10,12 +10,11 @@ from django.utils.crypto import salted_hmac
 from django.utils.functional import cached_property
 
 from annotator.models import Assignment, BlindingTrial, ModelVersion, Project
-from annotator.services.learning import versions
+from annotator.services.learning import new_languages, versions
 from ml.codebooks.mapping import CodebookMapping, mapping
 from ml.errors import Refusal
 from ml.store.manifest import Manifest
 from ml.text.documents import Span
-from ml.text.languages import ENGLISH
 from ml.text.passages import sentences_of
 
 BY_LOT = "This span’s suggestion waits until you have decided, to measure how much the model sways people."
@@ -56,6 +55,12 @@ class Withholding:
         """From the version's techniques, in which its output is stored, to the project's."""
         return mapping((self.version or self.project).codebook, self.project.codebook)
 
+    @property
+    def is_unread(self) -> bool:
+        """Whether it is for the article's language that there are no suggestions."""
+        is_wanted = not self.assignment.is_practice and self.project.suggestions != Project.Suggestions.NEVER
+        return is_wanted and new_languages.is_unread(self.version, self.article.written_in)
+
     @cached_property
     def silence(self) -> str:
         """Why the model's output is never shown on this assignment. Empty if it may be."""
@@ -63,6 +68,8 @@ class Withholding:
             return "There are no suggestions in practice."
         if self.project.suggestions == Project.Suggestions.NEVER:
             return "This project works without suggestions."
+        if self.is_unread:
+            return new_languages.why_unread(self.project, self.version, self.article.written_in)
         if self._would_pass_labels_on():
             return "The model has learned others’ labels on this article, so it makes no suggestions here."
         return ""
@@ -87,7 +94,7 @@ class Withholding:
         """Whether chance withholds this span's suggestion. One lot serves a sentence, so new edges draw no new one."""
         if not self.share:
             return False
-        sentence = sentences_of(self.article.text, Span(span.start, span.start + 1), ENGLISH)
+        sentence = sentences_of(self.article.text, Span(span.start, span.start + 1), self.article.written_in)
         lot = salted_hmac("withholding", f"{self.assignment.pk}:{sentence.start}", settings.INSTANCE_SECRET).digest()
         return int.from_bytes(lot[:4]) / 2**32 < self.share
 

@@ -2,6 +2,8 @@
 
 import logging
 
+from django.utils import timezone
+
 from annotator.db import outages
 from annotator.models import DamagedModel, Job, ModelVersion, Project
 from ml.errors import Damaged
@@ -13,9 +15,11 @@ logger = logging.getLogger(__name__)
 def record(version: ModelVersion, error: Damaged) -> None:
     if not ModelVersion.objects.filter(pk=version.pk, folder_name=version.folder_name, removed_at=None).exists():
         return  # its files were replaced or removed on purpose
-    reason = outages.explain(error) if version.project_id else str(error)  # the starter is made anew unasked
+    reason = outages.explain(error) if not version.is_starter else str(error)  # a starter is made anew unasked
     if DamagedModel.objects.get_or_create(version=version, defaults={"reason": reason})[1]:
         logger.error("The model in %s is damaged, and is no longer used", version.folder)
+        # What the project falls back on may be for an earlier codebook.
+        Project.objects.filter(pk=version.project_id or 0).update(starter_due_at=timezone.now())
 
 
 def clear(version: ModelVersion) -> None:

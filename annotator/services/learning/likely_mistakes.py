@@ -9,30 +9,37 @@ from annotator.db import locks
 from annotator.models import Annotation, Article, Assignment, Job, Project, User
 from annotator.models.likely_mistakes import LikelyMistake
 from annotator.services.jobs import project_passes
-from annotator.services.learning import snapshots
+from annotator.services.learning import snapshots, training
 from ml.errors import Refusal
-from ml.measures.comparison import TRAIN
+from ml.measures.held_out import TRAIN
 from ml.measures.mistakes import DoubtedLabel
+from ml.recipes import Recipe
 from ml.text.documents import Label
 
 MOST_CHARACTERS = 2_500_000  # that a fold's model learns from, which bounds the time of a fit; PTC train fits in
 
 
-def checked_articles(project: Project) -> QuerySet[Article]:
-    """The settled articles to check: all but texts that the project or one of its references keeps for testing."""
+def checked_articles(project: Project, recipe: Recipe) -> QuerySet[Article]:
+    """The settled articles that the recipe reads, but for texts that the project or a reference keeps for testing."""
     tests = Article.objects.filter(project__in=[project, *project.learns_from.all()], split=Article.Split.TEST)
-    return project.articles.settled().exclude(hash__in=tests.current().values("hash"))
+    return (
+        project.articles.settled()
+        .filter(language__in=recipe.languages)
+        .exclude(hash__in=tests.current().values("hash"))
+    )
 
 
 def start_audit(*, project: Project, user: User) -> Job:
-    if not Annotation.objects.live().labels().filter(assignment__settles__in=checked_articles(project)).exists():
+    checked = checked_articles(project, training.quick_recipe_of(project))
+    if not Annotation.objects.live().labels().filter(assignment__settles__in=checked).exists():
         raise Refusal("There is nothing to check yet: no settled article outside the test split has a label.")
     return project_passes.start(Job.Kind.AUDIT, project=project, user=user)
 
 
-def teaching_articles(project: Project) -> list[int]:
+def teaching_articles(project: Project, recipe: Recipe) -> list[int]:
     """The articles that the check's models learn from, up to MOST_CHARACTERS: the project's own and newest first."""
-    articles = snapshots.articles_by_role(project)[TRAIN].order_by("-pk").values_list("pk", "length")
+    readable = snapshots.articles_by_role(project)[TRAIN].filter(language__in=recipe.languages)
+    articles = readable.order_by("-pk").values_list("pk", "length")
     chosen, characters = [], 0
     for pk, length in [*articles.filter(project=project), *articles.exclude(project=project)]:
         if characters + length <= MOST_CHARACTERS:

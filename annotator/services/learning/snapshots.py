@@ -16,7 +16,7 @@ from annotator.services.learning import versions
 from ml.codebooks.codebook import Codebook
 from ml.codebooks.files import built_in, from_data
 from ml.codebooks.mapping import mapping
-from ml.measures.comparison import OWN, REFERENCE, TRAIN
+from ml.measures.held_out import OWN, REFERENCE, TRAIN
 from ml.store.folders import move_into_place, require_room
 from ml.text.documents import Document, snapshot_line
 
@@ -104,4 +104,4 @@ def _document(article: Article, rows: list[Annotation]) -> Document:
     labels = tuple(row.label for row in rows if row.kind == Annotation.Kind.LABEL)
     negatives = tuple(row.span for row in rows if row.kind == Annotation.Kind.NONE)
     unjudged = tuple(row.span for row in rows if row.kind == Annotation.Kind.UNJUDGEABLE)
-    return Document(article.public_id, article.text, labels, negatives, unjudged)
+    return Document(article.public_id, article.text, labels, negatives, unjudged, article.written_in)

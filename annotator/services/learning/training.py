@@ -1,52 +1,57 @@
 """Retraining: planning it, starting it by hand or when it is due, and storing its result."""
 
-import shutil
 from contextlib import suppress
 from copy import copy
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
-from django.db import IntegrityError, transaction
-from django.db.models import Count, QuerySet, Sum
+from django.db import IntegrityError
 
 from annotator.db import locks
-from annotator.models import Annotation, Article, DamagedModel, Job, ModelVersion, Project, Snapshot, User, Worker
-from annotator.models.codebooks import codebook_of
-from annotator.services import access
+from annotator.models import Job, ModelVersion, Project, Snapshot, User, Worker
 from annotator.services.jobs import jobs
-from annotator.services.learning import snapshots, versions
-from ml.codebooks.mapping import mapping
+from annotator.services.learning import training_data, versions
 from ml.errors import Refusal
-from ml.measures import comparison
-from ml.measures.comparison import OWN, REFERENCE, TRAIN
-from ml.recipes import STARTER, Recipe, cost, load_recipe, recipe_names
+from ml.measures.held_out import FOLDS, OWN, REFERENCE, choose_method
+from ml.recipes import QUICK, QUICK_MULTILINGUAL, STARTER, Recipe, cost, load_recipe, quick_recipe, recipe_names
 from ml.recipes.cost import DataSize
 from propaganda_app.celery import BACKGROUND
 
 MAIN_RECIPES = ("quick", "hier-miml-small", "hier-miml")  # the page folds the others away
+# The `cause` of a retraining that began unasked.
+CODEBOOK = "codebook"  # it follows a change of the codebook, or decisions on its labels
+LANGUAGE = "language"  # it tries to bring suggestions to a new one
 
 
-def trainable_recipes() -> list[Recipe]:
-    recipes = map(load_recipe, dict.fromkeys([*MAIN_RECIPES, *recipe_names()]))
+def trainable_recipes(*, multilingual: bool = False) -> list[Recipe]:
+    """The main ones first."""
+    main = (_in_kind(name, multilingual=multilingual) for name in MAIN_RECIPES)
+    recipes = map(load_recipe, dict.fromkeys([*main, *recipe_names()]))
     return [recipe for recipe in recipes if recipe.servable and recipe.name != STARTER]
 
 
-def default_recipe(device: str) -> str:
-    return "hier-miml" if device == "cuda" else "quick"
+def _in_kind(name: str, *, multilingual: bool) -> str:
+    return f"{name}-multilingual" if multilingual else name
+
+
+def is_multilingual(project: Project) -> bool:
+    return bool(training_data.other_languages(project.articles.all()))
+
+
+def default_recipe(project: Project, device: str) -> str:
+    if is_multilingual(project):
+        return QUICK_MULTILINGUAL
+    return "hier-miml" if device == "cuda" else QUICK
+
+
+def quick_recipe_of(project: Project) -> Recipe:
+    """For what is trained unasked. It takes the multilingual encoder only where there are labels that need it."""
+    return quick_recipe(multilingual=training_data.has_multilingual_labels(project))
 
 
 def _fastest_worker() -> Worker | None:
     return Worker.objects.alive(BACKGROUND).exclude(gflops=None).order_by("gflops").last()
-
-
-def _amount(articles: QuerySet[Article]) -> DataSize:
-    totals = articles.aggregate(count=Count("pk"), characters=Sum("length", default=0))
-    return DataSize(totals["count"], _labels_in(articles).count(), totals["characters"])
-
-
-def _labels_in(articles: QuerySet[Article]) -> QuerySet[Annotation]:
-    return Annotation.objects.live().labels().filter(assignment__in=articles.values("settled"))
 
 
 @dataclass(frozen=True)
@@ -68,50 +73,21 @@ class TrainingPlan:
     obstacle: str
 
 
-def material(reader: User | None, project: Project) -> dict[str, Any]:
-    """What there is to learn from and to score on, as JSON. It leaves out what its `reader` has yet to label."""
-    roles = snapshots.articles_by_role(project)
-    if reader:
-        roles = {role: found.exclude(pk__in=access.still_to_label(reader, project)) for role, found in roles.items()}
-    parts = {"own": roles[TRAIN].filter(project=project), "borrowed": roles[TRAIN].exclude(project=project)}
-    used = _labels_in(roles[TRAIN]).order_by().values_list("assignment__article__project__stored_codebook", "technique")
-    present = {mapping(codebook_of(hash), project.codebook).of(technique) for hash, technique in used.distinct()}
-    return {
-        "train": {name: astuple(_amount(articles)) for name, articles in parts.items()},
-        "tests": {role: astuple(_amount(roles[role])) for role in (OWN, REFERENCE)},
-        "held_out": _held_out(project),
-        "missing": [technique for technique in project.codebook.techniques if (technique,) not in present],
-        "obstacle": _obstacle(project),
-    }
-
-
-def _held_out(project: Project) -> int:
-    trained_on = snapshots.articles_by_role(project)[TRAIN].filter(project=project)
-    return project.articles.settled().count() - trained_on.count()
-
-
-def _obstacle(project: Project) -> str:
-    has_labels = _labels_in(snapshots.articles_by_role(project)[TRAIN]).exists()
-    return "" if has_labels else nothing_to_learn(_held_out(project))
-
-
 def plan(project: Project, reader: User | None = None, counted: dict[str, Any] | None = None) -> TrainingPlan:
     """What a retraining would learn from, and how long each recipe would take. `counted` is a stored `material`."""
-    counted = counted or material(reader, project)
+    counted = counted or training_data.material(reader, project)
     own, borrowed = (DataSize(*counted["train"][name]) for name in ("own", "borrowed"))
     tests = {role: DataSize(*amount) for role, amount in counted["tests"].items()}
     worker = _fastest_worker()
     last = project.snapshots.filter(versions__isnull=False).order_by("pk").last()
 
-    options = []
-    for recipe in trainable_recipes():
+    options, default = [], default_recipe(project, worker.device if worker else "")
+    for recipe in trainable_recipes(multilingual=is_multilingual(project)):
         can_refit = recipe.kind == "frozen"
-        method = comparison.choose_method(
-            tests[OWN].articles, tests[OWN].labels, tests[REFERENCE].articles, can_refit=can_refit
-        )
+        method = choose_method(tests[OWN].articles, tests[OWN].labels, tests[REFERENCE].articles, can_refit=can_refit)
         test = tests.get(method)
         seconds = _seconds(recipe, own + borrowed, test, last, worker.gflops) if worker and worker.gflops else None
-        is_default = recipe.name == default_recipe(worker.device if worker else "")
+        is_default = recipe.name == default
         options.append(RecipeOption(recipe, seconds, "" if test and not test.articles else method, is_default))
 
     return TrainingPlan(
@@ -128,18 +104,10 @@ def plan(project: Project, reader: User | None = None, counted: dict[str, Any] |
 def _seconds(recipe: Recipe, train: DataSize, test: DataSize | None, last: Snapshot | None, gflops: float) -> float:
     """Estimate a retraining's time. No `test` set means cross-validation. What the `last` one encoded is cached."""
     unread = max(train.characters - last.characters, 0) if last else (train + (test or DataSize())).characters
-    fitting = cost.training_seconds(recipe, train, gflops) * (1 if test else 1 + comparison.FOLDS)
+    fitting = cost.training_seconds(recipe, train, gflops) * (1 if test else 1 + FOLDS)
     scoring = cost.prediction_seconds(recipe, test, gflops) if test and recipe.kind != "frozen" else 0
-    return cost.reading_seconds(unread, gflops) + cost.finder_seconds(train) + fitting + scoring
-
-
-def nothing_to_learn(held_out: int = 0) -> str:
-    advice = "Label an article and submit it, or add the PTC corpus."
-    if held_out:
-        return (
-            f"There is nothing to train on yet: the submitted articles are among the fifth that is held out. {advice}"
-        )
-    return f"There is nothing to train on yet: no submitted article has a labelled span. {advice}"
+    reading = cost.reading_seconds(unread, gflops, multilingual=recipe.multilingual)
+    return reading + cost.finder_seconds(train) + fitting + scoring
 
 
 def last_training(project: Project) -> Job | None:
@@ -159,18 +127,39 @@ def awaits_retry(project: Project) -> bool:
     return last is not None and last.state == Job.State.FAILED and can_resume(last)
 
 
+def gives_way(job: Job) -> bool:
+    """Whether a retraining began unasked, so that one which a person starts takes its place."""
+    return "cause" in job.params
+
+
 def start_training(
-    *, project: Project, user: User | None, recipe: str, send: bool = True, resuming: Job | None = None
+    *,
+    project: Project,
+    user: User | None,
+    recipe: str,
+    send: bool = True,
+    resuming: Job | None = None,
+    cause: str = "",
 ) -> Job:
+    """Queue a retraining. One that the upkeep starts unasked has a `cause`."""
     if recipe == STARTER or not load_recipe(recipe).servable:
         raise Refusal(
             f"{recipe} cannot be retrained here. Choose from {', '.join(r.name for r in trainable_recipes())}."
         )
-    if obstacle := _obstacle(project):
+    if obstacle := training_data.obstacle(project, load_recipe(recipe)):
         raise Refusal(obstacle)
-    params = resuming.params if resuming else {}
+    params = resuming.params if resuming else {"cause": cause} if cause else {}
+    if load_recipe(recipe).multilingual and not resuming:
+        counts = training_data.labels_by_language(project, training_data.other_languages(project.articles.all()))
+        params["languages"] = {language.code: count.labels for language, count in counts.items()}
     try:
-        with transaction.atomic():
+        with locks.project(project.pk):
+            if not cause and (last := last_training(project)) and not last.is_finished and gives_way(last):
+                jobs.abandon(last)
+                params |= {"follows_codebook": last.params.get("follows_codebook", False)}
+            is_due = Project.objects.filter(pk=project.pk).exclude(training_due_at=None)
+            if not resuming and is_due.update(training_due_at=None):
+                params |= {"follows_codebook": True}
             return jobs.enqueue(Job.Kind.TRAIN, send=send, project=project, user=user, title=recipe, params=params)
     except IntegrityError:
         raise Refusal("This project is being retrained already. Wait for that to end, or cancel it.") from None
@@ -193,49 +182,32 @@ def settled_since_training(project: Project) -> int:
 
 def automatic_recipe(project: Project) -> str:
     """The recipe that was last trained here. That of an installed model might take this machine days."""
-    if last := project.jobs.filter(kind=Job.Kind.TRAIN, state=Job.State.DONE).first():
-        return last.title
-    worker = _fastest_worker()
-    return default_recipe(worker.device if worker else "")
+    last, worker = project.jobs.filter(kind=Job.Kind.TRAIN, state=Job.State.DONE).first(), _fastest_worker()
+    if training_data.has_multilingual_labels(project) and not (last and load_recipe(last.title).multilingual):
+        return QUICK_MULTILINGUAL
+    return last.title if last else default_recipe(project, worker.device if worker else "")
+
+
+def may_start_by_itself(project: Project) -> bool:
+    is_busy = project.jobs.unfinished().filter(kind__in=[Job.Kind.TRAIN, Job.Kind.IMPORT]).exists()
+    return not is_busy and not awaits_retry(project)
 
 
 def retrain_where_due() -> None:
     if not _fastest_worker():  # its device decides the recipe
         return
     for project in Project.objects.filter(retrain_every__gt=0):
-        is_busy = project.jobs.unfinished().filter(kind__in=[Job.Kind.TRAIN, Job.Kind.IMPORT]).exists()
-        if not is_busy and not awaits_retry(project) and settled_since_training(project) >= project.retrain_every:
+        if may_start_by_itself(project) and settled_since_training(project) >= project.retrain_every:
             with suppress(Refusal):  # the Models page says what is in the way
                 start_training(project=project, user=None, recipe=automatic_recipe(project))
 
 
-def conclude(*, job: Job, project: Project, version: ModelVersion) -> None:
-    """Keep the new version, and let it take over if it beat the one that is still active."""
-    with locks.project(project.pk):
-        jobs.record(job)
-        is_better = bool(version.scores and version.scores["better"])
-        is_wanted = jobs.held(job).filter(cancel_requested=False).exists()
-        takes_over = is_better and is_wanted and versions.active_version(project) == version.compared_with
-        if version.scores:
-            version.verdict = comparison.verdict(version.scores)
-        if is_better and not takes_over:
-            why = "another version was activated meanwhile" if is_wanted else "the retraining was cancelled"
-            version.verdict += f" But {why}."
-        added = versions.add_version(copy(version))  # so that this can be repeated after a rollback
-        if takes_over:
-            versions.activate(project=project, version=added, user=None)
-        jobs.finish(job, Job.State.DONE, report={"took_over": takes_over}, losses=job.losses)
-
-
 def conclude_starter(*, job: Job, version: ModelVersion) -> None:
-    """Store a new starter. One that replaces a damaged starter takes over its row, which suggestions point to."""
+    """Store a new shared starter. One that replaces a damaged one takes over its row, which suggestions point to."""
     with locks.server():
         jobs.record(job)
-        starters = ModelVersion.objects.filter(versions.IS_STARTER)
-        if old := starters.first():
-            starters.update(folder_name=version.folder_name)
-            DamagedModel.objects.filter(version=old).delete()
-            transaction.on_commit(lambda: shutil.rmtree(old.folder, ignore_errors=True))
+        if old := ModelVersion.objects.filter(versions.IS_STARTER).first():
+            versions.replace_files(old, version.folder_name)
         else:
             versions.add_version(copy(version))
         jobs.finish(job, Job.State.DONE)

@@ -17,12 +17,14 @@ from filelock import BaseFileLock, FileLock
 
 from annotator.db import locks
 from annotator.formats import model_zip
-from annotator.models import Activation, Job, ModelVersion, Project, User
+from annotator.models import Activation, DamagedModel, Job, ModelVersion, Project, User
 from annotator.models.codebooks import store_codebook
 from annotator.services.jobs import jobs
 from annotator.services.learning import damaged_models
-from ml.codebooks.mapping import DOES_NOT_FIT, mapping
+from ml.codebooks.codebook import Codebook
+from ml.codebooks.mapping import mapping
 from ml.errors import Refusal
+from ml.measures import by_language
 from ml.store import checksums
 from ml.store.folders import new_folder
 from ml.store.manifest import Manifest
@@ -34,6 +36,7 @@ INSTALLED = "It was trained elsewhere, and has not been compared with this proje
 
 
 IS_STARTER = Q(project=None, number=0)
+IS_FITTED = Q(job__kind=Job.Kind.FIT)  # a project's own starter
 
 
 def starter() -> ModelVersion | None:
@@ -74,11 +77,17 @@ def ensure_starter(*, send: bool = True, at_once: bool = False) -> Job | None:
         if starter():
             return None
         job = Job.objects.filter(kind=Job.Kind.STARTER).first()
-        pause = timedelta() if at_once or (job and job.state == Job.State.DONE) else RETRY_STARTER_AFTER
-        if job is None or (job.finished_at and (not pause or job.finished_at < timezone.now() - pause)):
+        if not is_awaited(job, at_once=at_once):
             Job.objects.filter(kind=Job.Kind.STARTER, version=None).delete()
             job = jobs.enqueue(Job.Kind.STARTER, send=send)
         return job
+
+
+def is_awaited(job: Job | None, *, at_once: bool) -> bool:
+    """Whether a job that makes a starter is unfinished, or failed too lately to be repeated unless `at_once`."""
+    if job is None or job.finished_at is None:
+        return job is not None
+    return not at_once and job.state != Job.State.DONE and job.finished_at >= timezone.now() - RETRY_STARTER_AFTER
 
 
 def unclaimed_folder() -> Path:
@@ -100,6 +109,7 @@ def draft_version(project: Project | None, folder_name: str = "", **fields: Any)
 def add_version(version: ModelVersion) -> ModelVersion:
     manifest = Manifest.read(version.folder)
     version.recipe, version.labels = manifest.recipe.name, manifest.labels
+    version.languages = by_language.served(manifest, version.scores and version.scores.get("languages"))
     version.stored_codebook = store_codebook(manifest.codebook)
     with locks.project(version.project_id) if version.project_id else locks.server():
         version.number = 0
@@ -110,11 +120,36 @@ def add_version(version: ModelVersion) -> ModelVersion:
     return version
 
 
+def replace_files(version: ModelVersion, folder_name: str, **fields: Any) -> None:
+    """Give a starter's row another folder. The old one is swept up later, as a worker or a backup may be reading it."""
+    fresh = {"folder_name": folder_name, "created_at": timezone.now(), "removed_at": None}
+    ModelVersion.objects.filter(pk=version.pk).update(**fresh, **fields)
+    DamagedModel.objects.filter(version=version).delete()
+    transaction.on_commit((unclaimed_folder() / version.folder_name).touch, robust=True)
+
+
+def why_unfit(codebook: Codebook, project: Project) -> str:
+    """Why a model of this codebook cannot serve the project. Empty if it can."""
+    if (into := mapping(codebook, project.codebook)).fits:
+        return ""
+    total = len(project.codebook.techniques)
+    return (
+        f"The model was trained for the codebook “{codebook.name}”, and knows {total - len(into.unreached)} of the "
+        f"{total} techniques in this project’s codebook, “{project.codebook.name}”. That is too few to choose from."
+    )
+
+
+def _unpack(source: Path, version: ModelVersion, project: Project) -> None:
+    with new_folder(version.folder) as draft:
+        model_zip.unpack(source, draft)
+        if reason := why_unfit(Manifest.read(draft).codebook, project):
+            raise Refusal(reason)
+
+
 def install(*, project: Project, folder: Path) -> ModelVersion:
     """Copy in a model that `python -m ml train` made. It is checked as a zip is."""
     version = draft_version(project, verdict=INSTALLED)
-    with new_folder(version.folder) as draft:
-        model_zip.unpack(folder, draft)
+    _unpack(folder, version, project)
     return add_version(version)
 
 
@@ -128,8 +163,7 @@ def install_zip(*, project: Project, path: Path) -> tuple[ModelVersion, bool]:
             return known, False
         version = known or draft_version(project, name, verdict=INSTALLED)
         shutil.rmtree(version.folder, ignore_errors=True)  # damaged, or left by an attempt that was cut off
-        with new_folder(version.folder) as draft:
-            model_zip.unpack(path, draft)
+        _unpack(path, version, project)
         if not known:
             return add_version(version), True
         known.removed_at, known.restored_at = None, timezone.now()
@@ -160,9 +194,11 @@ def activate(*, project: Project, version: ModelVersion, user: User | None) -> N
         version.refresh_from_db(fields=["removed_at"])
         version.require_files()
         project.refresh_from_db(fields=["stored_codebook"])
-        if not mapping(Manifest.read(version.folder).codebook, project.codebook).fits:
-            raise Refusal(DOES_NOT_FIT)
+        if reason := why_unfit(Manifest.read(version.folder).codebook, project):
+            raise Refusal(reason)
         Activation.objects.create(project=project, version=version, user=user)
+        if user:  # whose choice stands until the codebook changes again
+            Project.objects.filter(pk=project.pk).update(starter_due_at=None, training_due_at=None)
     who = f" by {user}" if user else ""
     transaction.on_commit(lambda: logger.info("%s was activated in project %s%s.", version, project.pk, who))
 

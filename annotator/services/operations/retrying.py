@@ -12,7 +12,7 @@ from annotator.services.corpus import imports, taking_back
 from annotator.services.findings import project_reading
 from annotator.services.jobs import project_passes
 from annotator.services.jobs.job_kinds import KINDS
-from annotator.services.learning import likely_mistakes, training, versions
+from annotator.services.learning import fitting, likely_mistakes, training, versions
 from ml.errors import Refusal
 
 ALREADY = "That job has been started again already."
@@ -73,6 +73,7 @@ RETRIES = {  # by the `retry` of a job's kind
     "import": Retry(_import, _why_no_import),
     "training": Retry(_train, _why_no_training),
     "starter": Retry(lambda *_: versions.ensure_starter(at_once=True)),
+    "fitting": Retry(lambda _, project, user: fitting.ensure_own_starter(project, at_once=True)),
     "relabelling": Retry(lambda _, project, user: relabelling.queue(project, user)),
     "reading": Retry(lambda _, project, user: project_reading.start_scan(project=project, user=user)),
     "ranking": Retry(_rank, _why_no_ranking),

@@ -7,7 +7,7 @@ from django.db import connection
 
 from annotator.services.corpus import imports
 from annotator.services.jobs import sweeper
-from annotator.services.learning import ranking, training, versions
+from annotator.services.learning import fitting, new_languages, ranking, training, versions
 from annotator.services.operations import storage
 from propaganda_app import celery
 
@@ -19,6 +19,8 @@ STEPS: list[Callable[[], object]] = [
     versions.ensure_starter,
     imports.clear_finished_uploads,
     celery.purge_delivered,
+    fitting.fit_where_due,
+    new_languages.train_where_due,
     training.retrain_where_due,
     ranking.rank_where_due,
     storage.tidy,

@@ -22,7 +22,7 @@ from ml.errors import Refusal
 
 DEFAULT_PROJECT = "My project"
 INVITATION_DAYS = 7
-SETTINGS = ("name", "people_per_article", "doubled", "abandoned_after", "order", "suggestions", "withheld")
+SETTINGS = ("name", "language", "people_per_article", "doubled", "abandoned_after", "order", "suggestions", "withheld")
 
 
 def default_project() -> Project:

@@ -1,19 +1,26 @@
-"""A project's list of articles with its tabs and search, and archiving or deleting one."""
+"""A project's list of articles with its tabs and search, archiving or deleting one, and correcting languages."""
 
+from typing import Any
+
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django.views.decorators.vary import vary_on_headers
 
-from annotator.models import Annotation, Article, Role
+from annotator.models import Annotation, Article, Assignment, Project, Role
 from annotator.models.articles import UNFINISHED
 from annotator.services import access
-from annotator.services.corpus import articles
+from annotator.services.corpus import article_languages, articles
 from annotator.services.corpus.scope import on_articles
 from annotator.services.team import practice, queue, work_order
+from annotator.web.languages import LanguageField, asked_language
+from annotator.web.paging import number, query
 from annotator.web.request import Request, is_partial
 from ml.errors import Refusal
 from ml.text.stored_text import storable
@@ -22,9 +29,33 @@ PAGE_SIZE = 25
 ARCHIVED, MINE = "archived", "mine"
 
 
+class CorrectionForm(forms.Form):
+    to = LanguageField()
+
+
 def home(request: Request) -> HttpResponse:
     project = access.projects_of(request.user).first()
     return redirect("articles", project.pk) if project else render(request, "team/people/no_project.html")
+
+
+def _unfinished(request: Request, project: Project) -> QuerySet[Assignment]:
+    own = request.user.assignments.filter(article__project=project)
+    return own.holding().filter(article__archived=False, article__status__in=UNFINISHED)
+
+
+def _words_asked(request: Request) -> str:
+    return storable(request.GET.get("q", "")).strip()[:200]
+
+
+def _listed_ids(request: Request, project: Project) -> Any:
+    """Those of the articles that the query asks for, in order, as a list or a query set."""
+    words, status = _words_asked(request), request.GET.get("status", "")
+    found = project.articles.filter(archived=status == ARCHIVED).in_language(asked_language(request))
+    if status == MINE:
+        found = found.filter(pk__in=_unfinished(request, project).values("article"))
+    if status in Article.Status.values:
+        found = found.filter(status=status)
+    return found.ids_matching(words) if words else found.order_by("pk").values_list("pk", flat=True)
 
 
 @vary_on_headers("HX-Request")
@@ -32,21 +63,17 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk)
     user, is_reviewer = request.user, access.sees_all_labels(request.user, project)
     queue.reclaim(project)
-    words, status = storable(request.GET.get("q", "")).strip()[:200], request.GET.get("status", "")
-    counts = project.articles.by_status()
-    total, archived = sum(counts.values()), project.articles.filter(archived=True).count()
+    words, status, language = _words_asked(request), request.GET.get("status", ""), asked_language(request)
+    among = project.articles.in_language(language)
+    counts = among.by_status()
+    total, archived = sum(counts.values()), among.filter(archived=True).count()
 
     own = user.assignments.filter(article__project=project)
-    unfinished = own.holding().filter(article__archived=False, article__status__in=UNFINISHED)
+    unfinished = _unfinished(request, project)
+    mine_to_finish = unfinished if language is None else unfinished.filter(article__language=language.code)
     is_team = project.is_team
 
-    found = project.articles.filter(archived=status == ARCHIVED)
-    if status == MINE:
-        found = found.filter(pk__in=unfinished.values("article"))
-    if status in Article.Status.values:
-        found = found.filter(status=status)
-    in_order = found.ids_matching(words) if words else found.order_by("pk").values_list("pk", flat=True)
-    page = Paginator(in_order, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(_listed_ids(request, project), PAGE_SIZE).get_page(request.GET.get("page"))
     pks = list(page)
     listed = Article.objects.filter(pk__in=pks).defer("text").prefetch_related("sources").order_by("pk")
 
@@ -59,7 +86,7 @@ def article_list(request: Request, pk: int) -> HttpResponse:
         article.own = mine.get(article.pk)  # type: ignore[attr-defined]
 
     tabs = [
-        (MINE, "Mine to finish", unfinished.count() if is_team else 0),
+        (MINE, "Mine to finish", mine_to_finish.count() if is_team else 0),
         *((value, label, counts.get(value, 0)) for value, label in Article.Status.choices),
     ]
     sent_back = unfinished.filter(send_backs__isnull=False).select_related("article").defer("article__text")
@@ -69,8 +96,9 @@ def article_list(request: Request, pk: int) -> HttpResponse:
         "rows": [(article, label_counts.get(article.pk)) for article in listed],
         "words": words,
         "status": status,
+        "language": language,
         "tabs": [("", "All", total), *(t for t in [*tabs, (ARCHIVED, "Archived", archived)] if t[2] or t[0] == status)],
-        "is_empty": not total and not archived,
+        "is_empty": not total and not archived and language is None,
         "is_team": is_team,
         "is_reviewer": is_reviewer,
     }
@@ -81,9 +109,36 @@ def article_list(request: Request, pk: int) -> HttpResponse:
         "has_work": work_order.upcoming(project=project, user=user) or practice.due(project, user).exists(),
         "to_review": is_reviewer and counts.get(Article.Status.DISPUTED),
         "exercises": exercises,
+        "may_choose_codebook": context["is_empty"] and access.has_role(user, project, Role.ADMIN),
         "sent_back": {work.article for work in sent_back[:PAGE_SIZE]},
     }
     return render(request, "corpus/articles/list.html", context)
+
+
+@require_POST
+def correct_languages(request: Request, pk: int) -> HttpResponse:
+    """Of the ticked articles, or of all that the list's query finds."""
+    project = access.get_project(request.user, pk, Role.REVIEWER)
+    language = query(CorrectionForm(request.POST))["to"]
+    ticked = list(map(number, request.POST.getlist("article")))
+    pks = list(_listed_ids(request, project)) if "all" in request.POST else ticked
+    try:
+        if not pks:
+            raise Refusal("Tick the articles whose language is to change.")
+        article_languages.correct(project=project, articles=pks, language=language)
+        messages.success(request, f"The language of {len(pks):,} article{pluralize(len(pks))} is set to {language}.")
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    return redirect(reverse("articles", args=[pk], query=request.GET))
+
+
+@require_POST
+def correct_language(request: Request, pk: int) -> HttpResponse:
+    article = access.get_article(request.user, pk, Role.REVIEWER)
+    language = query(CorrectionForm(request.POST))["to"]
+    article_languages.correct(project=article.project, articles=[article.pk], language=language)
+    messages.success(request, f"The article’s language is set to {language}.")
+    return redirect(reverse("editor", args=[pk], query=request.GET))
 
 
 @require_POST

@@ -14,6 +14,8 @@ from annotator.services.corpus.uploads import ClosedFile
 from annotator.services.findings import stored_reports
 from annotator.services.learning import versions
 from annotator.web import downloads
+from annotator.web.languages import asked_language
+from annotator.web.paging import number
 from annotator.web.request import Request
 from ml.errors import Refusal
 
@@ -21,20 +23,23 @@ from ml.errors import Refusal
 def _export(request: Request, pk: int) -> exports.Export:
     project = access.get_project(request.user, pk, Role.REVIEWER)
     visible, whose = access.visible_work(request.user, project), request.GET.get("whose", "")
+    language = asked_language(request)
     if whose in ("", exports.SETTLED, exports.EVERYONE):
-        return exports.Export(project, exports.EVERYONE if whose == exports.EVERYONE else exports.SETTLED, visible)
+        chosen: exports.Whose = exports.EVERYONE if whose == exports.EVERYONE else exports.SETTLED
+        return exports.Export(project, chosen, visible, language)
     people = exports.contributors(visible, project)
-    person = get_object_or_404(people, pk=whose if whose.isdecimal() and len(whose) < 18 else 0)
-    return exports.Export(project, person, visible)
+    person = get_object_or_404(people, pk=number(whose))
+    return exports.Export(project, person, visible, language)
 
 
 @never_cache
 def export_page(request: Request, pk: int) -> HttpResponse:
     export = _export(request, pk)
     whose, visible = getattr(export.whose, "pk", export.whose), access.visible_work(request.user, export.project)
+    asked = {"whose": whose, "language": "" if export.language is None else export.language.key}
     context = {
         "project": export.project,
-        "counted": stored_reports.get("export", user=request.user, project=export.project, whose=whose),
+        "counted": stored_reports.get("export", user=request.user, project=export.project, **asked),
         "export": export,
         "whose": whose,
         "people": sorted(exports.contributors(visible, export.project), key=str),

@@ -15,11 +15,12 @@ from annotator.db import outages
 from annotator.formats.limits import MAX_BYTES, MAX_CHARACTERS
 from annotator.models import Job, Project, Role, Worker
 from annotator.services import access
-from annotator.services.corpus import imports, taking_back
+from annotator.services.corpus import imports, taking_back, unknown_techniques
 from annotator.services.corpus.uploads import ClosedFile, require_room_for_upload
 from annotator.services.jobs import jobs
 from annotator.services.team import people
 from annotator.web.request import Request, is_partial
+from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from propaganda_app.celery import BACKGROUND
 
@@ -143,18 +144,19 @@ def _outcome(request: Request, job: Job) -> dict[str, object]:
     techniques = [(name, count, None) for name, count in report.unknown_techniques.items()]
     earlier = [(name, 0, meant) for name, meant in options.techniques.items()] if report.taken_back else []
     is_open = tables or techniques or report.differing or report.taken_back or job.state != Job.State.DONE
+    project, fitting = cast(Project, job.project), unknown_techniques.built_in_with(report.unknown_techniques)
     return {
         "report": report,
+        "may_add_names": techniques and access.has_role(request.user, project, Role.ADMIN),
+        "fitting_name": fitting,
+        "fitting": fitting and built_in(fitting),
+        "may_switch": fitting and taking_back.brought_all_labels(job),
         "has_articles": report.taking_back_by or taking_back.articles_in(job).exists(),
         "may_go_again": bool(job.params) and is_open and not report.taking_back_by,
         "tables": tables,
         "unknown": [*techniques, *earlier],
-        "techniques": sorted(
-            cast(Project, job.project).codebook.techniques.values(), key=lambda technique: technique.name
-        ),
-        "asks_gold": report.taken_back
-        and report.labels
-        and imports.may_make_gold(job.user, cast(Project, job.project)),
+        "techniques": sorted(project.codebook.techniques.values(), key=lambda technique: technique.name),
+        "asks_gold": report.taken_back and report.labels and imports.may_make_gold(job.user, project),
         "is_gold": options.gold,
         "asks_earlier_labels": report.differing and not report.taken_back,
     }
@@ -170,8 +172,18 @@ def again(request: Request, pk: int, job: int) -> HttpResponse:
     options = imports.Options(gold=_gold(request), techniques=answers("technique"), columns=answers("table"))
     if (earlier_labels := request.POST.get("earlier_labels")) in imports.EARLIER_LABELS:
         options = replace(options, earlier_labels=str(earlier_labels))
+    found, step = _get_upload(request, pk, job), request.POST.get("step")
+    # A name that has no other answer is added by “add”. Its own answer may ask for that too.
+    given = {name: request.POST.get(f"technique-{n}", "") for n, name in enumerate(request.POST.getlist("technique"))}
+    added = [name for name, answer in given.items() if answer == "+" or (step == "add" and not answer)]
+    if added or step == "switch":
+        access.get_project(request.user, pk, Role.ADMIN)
     try:
-        imports.import_again(job=_get_upload(request, pk, job), user=request.user, options=options)
+        if step == "switch":
+            unknown_techniques.switch(job=found, user=request.user)
+        else:
+            unknown_techniques.add(job=found, user=request.user, names=added)
+            imports.import_again(job=found, user=request.user, options=options)
     except Refusal as refusal:
         messages.error(request, str(refusal))
     return redirect("report", pk, job)

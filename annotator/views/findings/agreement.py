@@ -12,9 +12,9 @@ from annotator.models import BlindingTrial, Project, Role
 from annotator.services import access
 from annotator.services.corpus.scope import counted_work, on_articles
 from annotator.services.findings import agreement, pull, stored_reports
+from annotator.views.findings.agreement_change import recent_changes
 from annotator.views.findings.reports import render_report
-from annotator.views.team.team_forms import number
-from annotator.web.paging import PAGE_SIZE, first_ids, page_of, pk_field, query, require_among
+from annotator.web.paging import PAGE_SIZE, first_ids, number, page_of, pk_field, query, require_among
 from annotator.web.request import Request
 from ml.measures.agreement import SPANS, TECHNIQUES
 from ml.measures.pull import ARMS, ENOUGH_TRIALS, WITHHELD
@@ -53,6 +53,7 @@ def agreement_page(request: Request, pk: int) -> HttpResponse:
             "pairs": pairs,
             "page": Paginator(range(figures["pair_count"]), agreement.PAIRS_ON_A_PAGE).get_page(asked),
             "most_people": agreement.MOST_PEOPLE,
+            "changes": recent_changes(project),
         }
 
     counted = stored_reports.get("agreement", user=request.user, project=project, page=asked)

@@ -18,9 +18,11 @@ from annotator.services.jobs import project_passes
 from annotator.services.learning import versions
 from annotator.views.findings.reports import render_report
 from annotator.web.charts import Point, date_ticks, line_chart, round_up
+from annotator.web.languages import asked_language
 from annotator.web.paging import query, require_among
 from annotator.web.request import Request
 from ml.proposals import USUAL_CONFIDENCE
+from ml.text.languages import ENGLISH
 
 GROUPS_ON_A_PAGE = 30
 
@@ -37,6 +39,8 @@ def _count(
     asked = query(FindingsForm(request.GET))
     require_among(asked["technique"], project.codebook.known)
     asked |= {"by": asked["by"] or findings.OUTLET, "period": asked["period"] or "month"}
+    if (language := asked_language(request)) is not None:
+        asked["language"] = language.key
     version = project_reading.scanning_version(project)
     counted = stored_reports.get(
         "findings", user=request.user, project=project, version=version and version.pk, **asked
@@ -54,10 +58,11 @@ def findings_page(request: Request, pk: int) -> HttpResponse:
         rows = [*page, figures["total"]]
         names = {PEOPLE: "People", MODEL: f"Model ({version})"}
         sides = [side for side in SIDES if figures["total"][side]]
-        rates = [row[side]["rate"] for row in rows for side in sides if row[side]]
-        articles = project.articles.current()
+        rates = [row[side]["rate"] for row in rows for side in sides if row[side] and row[side]["rate"]]
+        articles, readable = project.articles.current(), version.languages if version else [ENGLISH.code]
         return {
             "asked": asked,
+            "language": asked_language(request),
             "fields": dict.fromkeys([findings.OUTLET, DATE, *figures["fields"], asked["by"]]),
             "periods": findings.PERIODS,
             "techniques": project.codebook.techniques.values(),
@@ -71,7 +76,10 @@ def findings_page(request: Request, pk: int) -> HttpResponse:
             "active": active,
             "no_scan": project_reading.why_no_scan(active),
             "articles": articles.count(),
-            "scanned": articles.filter(scans__version=version).count() if version else 0,
+            "scanned": articles.filter(scans__version=version, language__in=readable).count(),
+            "unread": {one: count for one, count in articles.by_language().items() if one.code not in readable},
+            "can_read_more": active
+            and articles.filter(language__in=active.languages).exclude(scans__version=active).exists(),
             "project_pass": project_passes.latest(project, Job.Kind.SCAN),
             "confidence": USUAL_CONFIDENCE,
         }
@@ -83,20 +91,21 @@ def _timeline(groups: list[dict[str, Any]], names: dict[str, str]) -> dict[str, 
     dated = {findings.first_day(g["name"]): g for g in groups if g["name"] not in (NOT_GIVEN, UNCLEAR_DATE)}
     series = {}
     for side, name in names.items():
-        rates = [(day, group["name"], group[side]["rate"]["value"]) for day, group in dated.items() if group[side]]
+        rated = {day: group for day, group in dated.items() if group[side] and group[side]["rate"]}
+        rates = [(day, group["name"], group[side]["rate"]["value"]) for day, group in rated.items()]
         series[name] = [Point(day.toordinal(), rate, f"{period}, {name}: {rate:.1f}") for day, period, rate in rates]
     return line_chart(series, date_ticks(dated, lambda day: dated[day]["name"])) if len(dated) > 1 else None
 
 
-def _profile(project: Project, rows: list[dict[str, Any]], side: str) -> list[tuple[str, list[tuple[float, float]]]]:
-    """Each group's rate of each technique, with its share of the table's highest."""
-    rates = [
-        (row["name"], [PER_WORDS * read["techniques"].get(id, 0) / read["words"] for id in project.codebook.techniques])
-        for row in rows
-        if (read := row[side])
-    ]
-    highest = max(max(cells) for _, cells in rates) or 1
-    return [(name, [(rate, rate / highest) for rate in cells]) for name, cells in rates]
+def _profile(project: Project, rows: list[dict[str, Any]], side: str) -> list[tuple[str, list[tuple[Any, float]]]]:
+    """Each group's rate of each technique, with its share of the table's highest. One that is not counted has None."""
+
+    def rate(read: dict[str, Any], id: str) -> float | None:
+        return None if id in read["uncounted"] else float(PER_WORDS * read["techniques"].get(id, 0) / read["words"])
+
+    rates = [(row["name"], [rate(row[side], id) for id in project.codebook.techniques]) for row in rows if row[side]]
+    highest = max(one or 0 for _, cells in rates for one in cells) or 1
+    return [(name, [(one, (one or 0) / highest) for one in cells]) for name, cells in rates]
 
 
 def findings_csv(request: Request, pk: int) -> HttpResponseBase:

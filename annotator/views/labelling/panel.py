@@ -60,7 +60,8 @@ class Panel:
         self.is_proposal = not rows
         self.suggestion = suggestion = advice if isinstance(advice, Suggestion) else None
         self.is_early = isinstance(advice, Waiting) and not advice.is_final
-        self.labels = [row.technique for row in rows if row.technique]
+        self._label_ids = {row.technique: row.pk for row in rows if row.technique}
+        self.labels = list(self._label_ids)
         self.exit = EXITS.get(rows[0].kind) if rows else None
         self.is_decided = any(row.kind != Annotation.Kind.OPEN for row in rows)
         self.is_walking = not self.is_decided or bool(state.get("walking"))
@@ -162,10 +163,10 @@ class Panel:
         return self._post("", self.walk, direct=True)
 
     @property
-    def label_actions(self) -> list[tuple[str, str, str]]:
-        """Each of the span's techniques, with the requests that change it and remove it."""
+    def label_actions(self) -> list[tuple[str, int, str, str]]:
+        """Each of the span's techniques, with its label's id and the requests that change it and remove it."""
         span = self.span._asdict()
         return [
-            (t, query(**span, walking=True, replaces=t), query(action="delete", **span, replaces=t))
-            for t in self.labels
+            (t, pk, query(**span, walking=True, replaces=t), query(action="delete", **span, replaces=t))
+            for t, pk in self._label_ids.items()
         ]

@@ -19,7 +19,6 @@ from annotator.views.labelling.panel import Panel
 from annotator.views.labelling.work_state import work_state
 from annotator.web.request import Request
 from ml.text.documents import Span
-from ml.text.languages import ENGLISH
 from ml.text.passages import Excerpt
 from ml.text.repeats import repeats
 
@@ -52,7 +51,9 @@ class EditorScreen:
         final = _stamp(self.version and self.version.pk, self.rules.comes_first, self.rules.share, self.codebook.hash)
         if self.asked.get("offer") == final:
             return None
-        offer = proposals.all_proposed(self.rules)
+        offer = (
+            proposals.Offer([]) if self.rules.is_unread else proposals.all_proposed(self.rules)
+        )  # the panel says why
         stamp = final if offer.is_final else _stamp(offer)
         found: dict[str, Any] = {"proposals": [proposal._asdict() for proposal in offer.proposals], "stamp": stamp}
         found |= {"isScanned": offer.is_scanned, "isComing": offer.is_coming, "whyNone": offer.why_none}
@@ -69,8 +70,10 @@ class EditorScreen:
         if self.editable and self.rows and not self.rows[0].is_rejection:
             # A save writes once: where it has not asked the model itself, the page's next request does.
             return self.adviser.suggest(self.span, ask=self.request.method == "GET")
+        if self.editable and not self.rows and self.rules.is_unread:
+            return Waiting(self.rules.silence, is_final=True)
         if self.editable and not self.rows and not self.rules.silence:
-            return suggestions.obstacle(self.version)
+            return suggestions.obstacle(self.rules.project, self.version)
         return None
 
     @cached_property
@@ -112,12 +115,12 @@ class EditorScreen:
 
     def _repeats(self, span: Span) -> dict[str, Any]:
         found = []
-        for place in repeats(self.article.text, span):
+        for place in repeats(self.article.text, span, self.article.written_in):
             decided = editing.decided_at(place, chain.from_iterable(self.spans.values()))
             found.append(
                 {
                     "span": place,
-                    "excerpt": Excerpt.in_sentence(self.article.text, place, ENGLISH, reach=40),
+                    "excerpt": Excerpt.in_sentence(self.article.text, place, self.article.written_in, reach=40),
                     "rows": decided,
                 }
             )

@@ -11,13 +11,16 @@ from annotator.services import access
 from annotator.services.findings import stored_reports
 from annotator.services.jobs import jobs
 from annotator.services.labelling import suggestions
-from annotator.services.learning import damaged_models, training, versions
+from annotator.services.learning import damaged_models, fitting, new_languages, training, versions
 from annotator.web.charts import confusion_matrix, loss_curve
 from annotator.web.request import Request, is_partial
+from ml.codebooks.mapping import mapping
 from ml.errors import Refusal
+from ml.text.languages import Language
 from propaganda_app.celery import BACKGROUND
 
 MOST_BETWEEN_RETRAININGS = 100_000
+MOST_LANGUAGES_NAMED = 5
 
 
 def version_list(request: Request, pk: int) -> HttpResponse:
@@ -27,15 +30,24 @@ def version_list(request: Request, pk: int) -> HttpResponse:
     counted = stored_reports.get("material", user=request.user, project=project)
     context = {
         "project": project,
-        "versions": versions.versions_of(project),
+        "versions": [(v, versions.why_unfit(v.codebook, project)) for v in versions.versions_of(project)],
         "active": active,
         "passed_over": damaged_models.passed_over(project),
-        "obstacle": suggestions.obstacle(active),
+        "obstacle": suggestions.obstacle(project, active),
+        "fitting": project.starter_due_at
+        and suggestions.being_made("a model for this codebook", fitting.last_fitting(project)),
+        "gaps": active and mapping(active.codebook, project.codebook),
+        "unread": [
+            new_languages.why_unread(project, active, language)
+            for language in list(project.articles.by_language())[:MOST_LANGUAGES_NAMED]
+            if new_languages.is_unread(active, language)
+        ],
         "counted": counted,
         "plan": counted.figures and training.plan(project, counted=counted.figures),
         "last_run": last_run,
         "awaits_retry": training.awaits_retry(project),
         "is_training": last_run and not last_run.is_finished,
+        "may_retrain": not last_run or last_run.is_finished or training.gives_way(last_run),
         "references": project.learns_from.all(),
         "newly_settled": training.settled_since_training(project),
         "automatic_recipe": training.automatic_recipe(project),
@@ -58,7 +70,13 @@ def version_detail(request: Request, pk: int, version: int) -> HttpResponse:
         "project": project,
         "version": found,
         "by_technique": [(id, scored[id]) for id in found.codebook.techniques if id in scored],  # jsonb keeps no order
+        "by_language": [
+            (Language(code), row) for code, row in sorted((found.scores or {}).get("languages", {}).items())
+        ],
+        "served": list(map(Language, found.languages)),
         "active": versions.active_version(project),
+        "unfit": versions.why_unfit(found.codebook, project),
+        "gaps": mapping(found.codebook, project.codebook),
         "no_finder": versions.why_no_finder(found),
         "curve": loss_curve(found.job.losses) if found.job else None,
         "matrix": confusion_matrix(found.codebook, (found.scores or {}).get("confusion", ())),

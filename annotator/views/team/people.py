@@ -20,8 +20,9 @@ from annotator.models import Project, Role, User
 from annotator.services import access
 from annotator.services.corpus import export_records
 from annotator.services.team import credentials, people
-from annotator.views.team.team_forms import number, show_errors
+from annotator.views.team.team_forms import show_errors
 from annotator.web import addresses
+from annotator.web.paging import number
 from annotator.web.request import Request
 from ml.errors import Refusal
 

@@ -1,4 +1,4 @@
-"""Making a project, and its settings."""
+"""Making a project, choosing its codebook, and its settings."""
 
 from typing import Any
 
@@ -12,10 +12,13 @@ from django.shortcuts import redirect, render
 from annotator.models import Article, Project, Role, User
 from annotator.models.people import WITHHELD_IN_TEAMS
 from annotator.services import access
+from annotator.services.codebooks import changing, choosing
 from annotator.services.team import people
+from annotator.views.team.codebook_choice import CodebookChoice
 from annotator.views.team.team_forms import SeveralField
 from annotator.web.request import Request
 from ml.errors import Refusal
+from ml.text.languages import all_languages
 
 MAX_PEOPLE = 9  # the review page has a number key for each
 
@@ -40,7 +43,12 @@ class NameForm(forms.ModelForm):  # type: ignore[type-arg]
         fields: tuple[str, ...] = ("name",)
 
 
+def _language_choices() -> list[tuple[str, str]]:
+    return [("", "The commonest among its articles"), *((one.code, one.name) for one in all_languages())]
+
+
 class SettingsForm(NameForm):
+    language = forms.ChoiceField(choices=_language_choices, required=False)
     people_per_article = forms.IntegerField(min_value=1, max_value=MAX_PEOPLE)
     doubled = PercentField()
     abandoned_after = forms.IntegerField(min_value=1, max_value=24 * 365)
@@ -67,13 +75,30 @@ class SettingsForm(NameForm):
 def create(request: Request) -> HttpResponse:
     if not access.may_create_projects(request.user):
         raise PermissionDenied
-    form = NameForm(request.POST or None)
-    if form.is_valid():
+    form, choice = NameForm(request.POST or None), CodebookChoice(request)
+    if choice.is_valid() and form.is_valid():
         try:
-            return redirect("articles", people.create_project(name=form.cleaned_data["name"], admin=request.user).pk)
+            project = people.create_project(name=form.cleaned_data["name"], admin=request.user, codebook=choice.chosen)
         except Refusal as refusal:
             form.add_error("name", str(refusal))
-    return render(request, "team/people/new_project.html", {"form": form})
+        else:
+            return redirect("articles", project.pk)
+    return render(request, "team/people/new_project.html", {"form": form, "choice": choice})
+
+
+def choose_codebook(request: Request, pk: int) -> HttpResponse:
+    project = access.get_project(request.user, pk, Role.ADMIN)
+    choice = CodebookChoice(request, project)
+    if choice.is_valid():
+        try:
+            choosing.choose(project=project, user=request.user, codebook=choice.chosen)
+        except Refusal as refusal:
+            choice.add_error("codebook", str(refusal))
+        else:
+            messages.success(request, f"The project’s codebook is “{project.codebook.name}”.")
+            return redirect("articles", project.pk)
+    context = {"project": project, "choice": choice, "has_labels": changing.has_labels(project)}
+    return render(request, "team/people/choose_codebook.html", context)
 
 
 def configure(request: Request, pk: int) -> HttpResponse:

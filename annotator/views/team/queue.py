@@ -11,7 +11,8 @@ from annotator.models import Article, Assignment, Project, Role, Source
 from annotator.models.articles import SETTLED
 from annotator.services import access
 from annotator.services.team import queue
-from annotator.views.team.team_forms import BatchForm, SkipForm, number, show_errors
+from annotator.views.team.team_forms import BatchForm, SkipForm, show_errors
+from annotator.web.paging import number
 from annotator.web.request import Request
 from ml.errors import Refusal
 
@@ -94,6 +95,7 @@ def give(request: Request, pk: int) -> HttpResponse:
         return redirect("queue", project.pk)
     data = form.cleaned_data
     among = project.articles.matching(data["words"]) if data["words"] else project.articles.all()
+    among = among.in_language(data["language"])
     if data["upload"]:
         among = among.filter(pk__in=Source.objects.filter(upload=data["upload"]).values("article"))
     people = list(data["people"])

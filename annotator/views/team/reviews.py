@@ -19,8 +19,8 @@ from annotator.services.team import comparison, queue, reviews
 from annotator.services.team.comparison import Point
 from annotator.services.team.review_state import Review
 from annotator.views.team import comparing
-from annotator.views.team.team_forms import SendBackForm, number, show_errors
-from annotator.web.paging import pk_field
+from annotator.views.team.team_forms import SendBackForm, show_errors
+from annotator.web.paging import number, pk_field
 from annotator.web.request import Request, is_partial
 from ml.codebooks.codebook import EXITS
 from ml.errors import Refusal

@@ -8,14 +8,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from annotator.models import Article, Assignment, Job, Project, User
+from annotator.web.languages import LanguageField
+from annotator.web.paging import number
 
 MAX_COMMENT = 2000
 MAX_BATCH = 5000
-
-
-def number(given: str | None) -> int:
-    """The id in a query or a button's value. If it is no id, 0, which no row has."""
-    return int(given) if given and given.isdecimal() and len(given) < 18 else 0
 
 
 def show_errors(request: HttpRequest, form: forms.BaseForm) -> None:
@@ -52,6 +49,7 @@ class SendBackForm(forms.Form):
 class BatchForm(forms.Form):
     count = forms.IntegerField(min_value=1, max_value=MAX_BATCH, initial=20)
     words = forms.CharField(max_length=200, required=False)
+    language = LanguageField(required=False)
     to_each = forms.BooleanField(required=False)
 
     def __init__(self, project: Project, uploads: QuerySet[Job], *args: Any) -> None:

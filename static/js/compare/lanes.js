@@ -31,14 +31,16 @@ export class Lanes {
     this.layer.replaceChildren();
     const pieces = this.#measure(marks);
     for (const piece of pieces) this.#build(piece);
-    for (const piece of pieces) piece.needs = Math.max(piece.box.width, piece.name.offsetWidth);
+    for (const piece of pieces) piece.nameWidth = piece.name.offsetWidth;
+    for (const piece of pieces) piece.needs = Math.max(piece.box.width, piece.nameWidth);
 
     const depths = new Map();
     const edge = this.layer.offsetWidth;
     for (const line of Map.groupBy(pieces, (piece) => Math.round(piece.box.top)).values()) {
       const lanes = [];
       for (const piece of line) {
-        piece.from = Math.min(piece.box.left, Math.max(edge - piece.needs, 0));
+        const left = this.text.isRightToLeft ? Math.max(piece.box.left + piece.box.width - piece.needs, 0) : piece.box.left;
+        piece.from = Math.min(left, Math.max(edge - piece.needs, 0));
         const isClear = (other) => other.from + other.needs + 3 <= piece.from || piece.from + piece.needs + 3 <= other.from;
         piece.lane = lanes.findIndex((lane) => lane.every(isClear));
         if (piece.lane < 0) piece.lane = lanes.push([]) - 1;
@@ -52,11 +54,11 @@ export class Lanes {
 
     // The lines have moved, but they break where they did, so the boxes come in the same order.
     this.#measure(marks).forEach(({ box }, index) => {
-      const { wash, bar, name, lane, from } = pieces[index];
+      const { wash, bar, name, lane, from, needs, nameWidth } = pieces[index];
       const top = box.top + (box.height + TEXT_HEIGHT) / 2 - 2 + lane * LANE_HEIGHT;
       place(wash, box);
       place(bar, { left: box.left, top, width: box.width });
-      place(name, { left: from, top });
+      place(name, { left: this.text.isRightToLeft ? from + needs - nameWidth : from, top });
     });
     this.#drawn = pieces;
   }

@@ -1,5 +1,6 @@
 // The review page and a practice result. The server renders every state, with the keys on its buttons.
 
+import { keyName } from "../key-names.js";
 import { findTechnique } from "../technique-finder.js";
 import { ArticleText } from "../editor/text.js";
 import { Lanes } from "./lanes.js";
@@ -86,8 +87,7 @@ document.addEventListener("keydown", (event) => {
   if (event.altKey && !event.ctrlKey && /^Arrow/.test(event.key)) return;
   if (event.target.closest("dialog, .menu[open]")) return;
   if (event.key === "Enter" && !event.ctrlKey && !event.metaKey && event.target.closest("a, button, summary")) return;
-  let key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  if ((event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph")) key = `Mod+${key === "z" && event.shiftKey ? "y" : key}`;
+  const key = keyName(event).replace("Shift+", "");
   const findButton = () => find(`[data-key~="${CSS.escape(key)}"]:enabled`);
   const isAhead = waiting.length > 0 && /^(.|Enter|Mod\+[zy]|Mod\+Enter)$/.test(key);
   if (!findButton() && !isAhead) return;

@@ -34,8 +34,8 @@ export function draw() {
 /** The start of the first word in view. */
 function firstInView() {
   const view = $("#reader").getBoundingClientRect();
-  const { left, top } = text.element.getBoundingClientRect();
-  const offset = top > view.top ? 0 : (text.offsetAt(left + 1, Math.max(view.top, 0) + 40) ?? 0);
+  const { left, right, top } = text.element.getBoundingClientRect();
+  const offset = top > view.top ? 0 : (text.offsetAt(text.isRightToLeft ? right - 1 : left + 1, Math.max(view.top, 0) + 40) ?? 0);
   return text.beyond(offset - 1, { size: "word", edge: "start", direction: 1 })?.start ?? 0;
 }
 

@@ -102,7 +102,8 @@ export class Highlights {
     const tagged = [...this.#drawn.values()].filter((item) => item.label);
     for (const line of Map.groupBy(tagged, ({ boxes }) => Math.round(boxes[0].top)).values()) {
       const scale = Math.min((sheetWidth + 2 * MARGIN) / line.reduce((sum, item) => sum + item.width, 0), 1);
-      const tags = line.map((item) => ({ item, left: item.boxes[0].left, width: item.width * scale })).sort((a, b) => a.left - b.left);
+      const leftOf = ({ boxes: [box], width }) => (this.text.isRightToLeft ? box.left + box.width - width * scale + TAG_GAP : box.left);
+      const tags = line.map((item) => ({ item, left: leftOf(item), width: item.width * scale })).sort((a, b) => a.left - b.left);
       let edge = -MARGIN;
       for (const tag of tags) edge = (tag.left = Math.max(tag.left, edge)) + tag.width;
       edge = sheetWidth + MARGIN;

@@ -1,11 +1,12 @@
 // The keyboard. Keys that the panel's buttons name in `data-key` need no entry here.
 
+import { keyName } from "../key-names.js";
 import * as caret from "./caret.js";
 import { COMMANDS, mark, nudge, openComment, press, stepProposals, stepSpans } from "./commands.js";
 import { act, get, isBusy, justDecided, scopeFor } from "./flow.js";
 import { afterRelease, endWait } from "./mouse.js";
 import { say } from "./notices.js";
-import { $, $$, queryOf, same, selected } from "./page.js";
+import { $, $$, queryOf, same, selected, text } from "./page.js";
 import { work } from "./work.js";
 
 const ARROWS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -1, ArrowDown: 1 };
@@ -14,14 +15,6 @@ const STEPS = { "[": [stepSpans, -1], "]": [stepSpans, 1], ",": [stepProposals, 
 const NAMED = { q: "flag", t: "labelRepeats", v: "precedents", "Shift+Enter": "acceptAll", "Mod+Enter": "submit" };
 const isLabelKey = (key) => $$("#keys [data-labels]").some(({ textContent }) => textContent === key);
 const OURS = /^(.|Enter|Escape|Delete|Backspace|Shift\+Enter|Mod\+(z|y|Enter))$/;
-
-function keyName(event) {
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  if (event.getModifierState("AltGraph") || (event.altKey && "[]".includes(key))) return key; // how many layouts type brackets
-  if (event.altKey) return "";
-  if (event.ctrlKey || event.metaKey) return key === "z" && event.shiftKey ? "Mod+y" : `Mod+${key}`;
-  return key === "Enter" && event.shiftKey ? "Shift+Enter" : key;
-}
 
 /** Whether a control has the focus and needs this key. */
 function isForControl({ target, key }) {
@@ -51,7 +44,8 @@ function onArrow(event) {
   const isVertical = event.key === "ArrowUp" || event.key === "ArrowDown";
   const size = isVertical ? "sentence" : event.altKey || event.ctrlKey || event.metaKey ? "character" : "word";
   $("#reader").focus({ preventScroll: true });
-  inTurn(() => caret.move({ direction, size, selecting: event.shiftKey }, selected()), caret.position() === null && isBusy());
+  const isMirrored = !isVertical && text.isRightToLeft;
+  inTurn(() => caret.move({ direction: isMirrored ? -direction : direction, size, selecting: event.shiftKey }, selected()), caret.position() === null && isBusy());
 }
 
 /** `seen` is the span that was selected when the key went down. */

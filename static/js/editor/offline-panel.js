@@ -12,6 +12,7 @@ export function offlinePanel(query) {
   const span = work.find(spanIn(Object.fromEntries(asked)));
   if (span) {
     Object.assign(panel.dataset, { start: span.start, end: span.end, query });
+    Object.assign($("header q", panel), { lang: text.element.lang, dir: text.element.dir });
     $("header q", panel).textContent = text.quote({ start: span.start, end: Math.min(span.end, span.start + 240) });
     $("[data-close]", panel).dataset.get = "";
   }

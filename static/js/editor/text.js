@@ -2,8 +2,8 @@
 // this module alone converts, and everything that it takes and gives is in code points.
 
 const EDGE_SPACE = /^[\s\u200b]+$/u;
-// PTC's spans never start or end with these, and the model has learned from spans like them.
-const EDGE_SPACE_OR_STOP = /^[\s\u200b.,:;]+$/u;
+// PTC's spans never start or end with a comma, a colon or a full stop, and the model has learned from spans like them.
+const EDGE_SPACE_OR_STOP = /^[[\s\u200b\p{Terminal_Punctuation}·՝]--[!?‼‽⁇⁈⁉！？﹖﹗؟፧]]+$/v;
 const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}\p{Script=Nko}]/u;
 // What a caret steps over: the segments of each size that have something in them.
 const UNITS = {
@@ -34,12 +34,13 @@ export class ArticleText {
   constructor(element, text) {
     this.element = element;
     this.text = text;
+    this.isRightToLeft = element.dir === "rtl";
     this.#astral = [...text.matchAll(/[\u{10000}-\u{10ffff}]/gu)].map((match) => match.index);
     this.length = text.length - this.#astral.length;
     const blocks = document.createDocumentFragment();
     for (const { 0: line, index } of text.matchAll(/[^\n]*\n|[^\n]+/g)) {
       const block = blocks.appendChild(document.createElement("p"));
-      block.dir = "auto";
+      block.dir = element.dir || "auto";
       block.classList.toggle("blank", !line.trim());
       this.#lines.push({ node: block.appendChild(new Text(line)), start: index });
     }
@@ -70,7 +71,7 @@ export class ArticleText {
   }
 
   #segmentAt(size, unit) {
-    this.#segments[size] ??= new Intl.Segmenter("en", UNITS[size]).segment(this.text);
+    this.#segments[size] ??= new Intl.Segmenter(this.element.lang || "en", UNITS[size]).segment(this.text);
     return this.#segments[size].containing(unit);
   }
 

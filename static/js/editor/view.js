@@ -55,7 +55,7 @@ function drawFilter() {
 
 function listItem(span, tags) {
   const quote = text.quote({ start: span.start, end: Math.min(span.end, span.start + QUOTE_LENGTH) });
-  const button = make("button", { tabIndex: -1 }, make("q", { dir: "auto" }, quote), ...tags.map(tagElement));
+  const button = make("button", { tabIndex: -1 }, make("q", { lang: text.element.lang, dir: text.element.dir }, quote), ...tags.map(tagElement));
   if (span.kind === "proposal") button.append(make("small", {}, `Any propaganda: ${Math.min(Math.round(100 * span.confidence), 99)}%`));
   Object.assign(button.dataset, { span: "", start: span.start, end: span.end, kind: span.kind });
   return make("li", {}, button);

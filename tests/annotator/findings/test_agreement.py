@@ -18,12 +18,6 @@ TEXT = "alpha bravo charlie delta echo"
 ALPHA, BRAVO, CHARLIE = (0, 5), (6, 11), (12, 19)
 
 
-@pytest.fixture
-def get(client, project, reviewer):
-    client.force_login(reviewer)
-    return lambda page, /, **query: client.get(f"/projects/{project.pk}/{page}/", query)
-
-
 def test_the_pages_recover_a_known_pull_and_the_confusing_question(get, project, annotator, teammate, admin):
     truth = simulate(project, [annotator, teammate, admin])
     page = get("pull")

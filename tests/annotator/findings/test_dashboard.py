@@ -22,15 +22,6 @@ PAGES = [*REPORTS, "agreement/spans", "pull/spans", "mistakes", "search"]
 DOUBT, SLOGAN = (0, 4, "Doubt"), (5, 9, "Slogans")
 
 
-@pytest.fixture
-def get(client, project, reviewer):
-    def get(page, user=reviewer, **query):
-        client.force_login(user)
-        return client.get(f"/projects/{project.pk}/{page}/", query)
-
-    return get
-
-
 def words(count, mark=""):
     return " ".join(["word"] * count) + mark
 

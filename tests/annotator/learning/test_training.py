@@ -16,7 +16,7 @@ from annotator.services.operations import retrying
 from annotator.services.team import people
 from ml import neural
 from ml.errors import Refusal
-from ml.measures import comparison
+from ml.measures import comparison, held_out
 from ml.neural import checkpoints
 from ml.store.folders import data_folder
 from ml.text.documents import read_snapshot
@@ -122,8 +122,8 @@ def test_a_small_project_gets_past_the_starter_by_cross_validation(project, star
 
 def test_no_fold_is_scored_by_a_model_that_saw_it(project, starter, load, monkeypatch):
     load(train=range(5))
-    leaks, pairs_of = [], comparison.pairs_of
-    spy = lambda model, d: leaks.append(d.hash in model.manifest.trained_on) or pairs_of(model, d)  # noqa: E731
+    leaks, pairs_of = [], held_out.pairs_of
+    spy = lambda model, d, _: leaks.append(d.hash in model.manifest.trained_on) or pairs_of(model, d, d)  # noqa: E731
     monkeypatch.setattr(comparison, "pairs_of", spy)
     retrain(project)
     assert leaks == [False] * 10

@@ -251,7 +251,7 @@ def test_only_the_embeddings_that_are_compared_stay(project, annotator, article,
     precedents.store_vectors(work, dict.fromkeys(pks, b"00"), "encoder")
     tidy()
     assert sorted(Embedding.objects.values_list("pk", flat=True)) == pks[2:]
-    assert precedents.unencoded(project, "encoder") == []
+    assert precedents.unencoded(project, "encoder", ["en"]) == []
 
 
 def test_old_records_go_unless_something_rests_on_them(project, article):

@@ -7,7 +7,7 @@ import pytest
 from annotator.models import Invitation, Job, Project, Role, User
 from annotator.services.jobs import jobs, project_passes
 from annotator.services.jobs.runner import worker_name
-from annotator.services.learning import training, versions
+from annotator.services.learning import taking_over, versions
 from annotator.services.team import people, queue
 from ml.codebooks.files import built_in
 from ml.errors import Refusal
@@ -102,5 +102,5 @@ def test_a_training_does_not_override_what_an_admin_is_activating(project, admin
     (job,) = jobs.claim(jobs.enqueue(Job.Kind.TRAIN, send=False, project=project).pk, worker_name())
     trained = draft(project, job=job, compared_with=active, scores={"better": True})
     roll_back = partial(versions.activate, project=project, version=earlier, user=admin)
-    overlap(roll_back, partial(training.conclude, job=job, project=project, version=trained))
+    overlap(roll_back, partial(taking_over.conclude, job=job, project=project, version=trained))
     assert (versions.active_version(project), again(job).report) == (earlier, {"took_over": False})

@@ -13,6 +13,7 @@ from ml.measures import agreement, disputes, scoring
 from ml.measures.intervals import Sums
 from ml.text import cues
 from ml.text.documents import Label, Span
+from ml.text.languages import ENGLISH
 
 TECHNIQUES = ["Loaded_Language", "Doubt", "Flag-Waving", "Slogans"]
 
@@ -103,7 +104,7 @@ def test_cues_are_as_when_every_span_is_set_against_every_other():
     for _ in range(40):
         text = " ".join(draw.choices(["the", "vile", "plot", "plots", "rats", "—", "swamp", "lies."], k=40))
         spans = [label.span for label in some_labels(draw, 12)]
-        article, phrases = cues._stems(text), [cues._stems(text[start:end]) for start, end in spans]
+        article, phrases = ENGLISH.stems(text), [ENGLISH.stems(text[start:end]) for start, end in spans]
         for index, (span, phrase, row) in enumerate(zip(spans, phrases, cues.cues(text, spans), strict=True)):
             count = sum(article[at : at + len(phrase)] == phrase for at in range(len(article))) if phrase else 0
             rivals = phrases[:index] + phrases[index + 1 :]

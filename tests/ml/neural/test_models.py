@@ -9,7 +9,7 @@ from ml import neural, ptc
 from ml.codebooks.codebook import ranked
 from ml.codebooks.files import built_in
 from ml.errors import Refusal
-from ml.measures import comparison, scoring
+from ml.measures import held_out, scoring
 from ml.neural.cache import TensorCache
 from ml.neural.encoder import Encoder
 from ml.neural.heads import Heads, targets_of
@@ -106,8 +106,8 @@ def test_every_span_of_ptc_reaches_training(ptc_dir, overfitted, name):
 def test_quick_learns_what_the_starter_cannot_know(starter_model):
     quick = neural.train(load_recipe("quick"), built_in(), [corpus.document(n) for n in range(6)])
     unseen = corpus.document(99)
-    assert scoring.micro_f1(comparison.pairs_of(starter_model, unseen)) <= 0.5
-    assert scoring.micro_f1(comparison.pairs_of(quick, unseen)) == 1
+    assert scoring.micro_f1(held_out.pairs_of(starter_model, unseen)) <= 0.5
+    assert scoring.micro_f1(held_out.pairs_of(quick, unseen)) == 1
 
 
 def test_retraining_quick_encodes_only_new_articles(starter_model, monkeypatch):

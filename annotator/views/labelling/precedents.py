@@ -1,19 +1,17 @@
-"""What helps with a question: precedents from the project, and the guideline."""
+"""The precedents that the editor shows under a question's answers."""
 
 from typing import Any
 
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 
+from annotator.models import Annotation, Article
 from annotator.services import access
 from annotator.services.labelling import precedents, suggestions
-from annotator.templatetags.editing import outline
 from annotator.views.labelling.editor_forms import read_state, span_in
 from annotator.web import holding
 from annotator.web.request import Request
-from ml.text.languages import ENGLISH
 from ml.text.passages import Excerpt
 from propaganda_app.celery import SUGGEST
 
@@ -35,16 +33,7 @@ def precedents_for(request: Request, pk: int) -> HttpResponse:
         return JsonResponse({"html": "", "isComing": search.is_coming})
     hidden = access.still_to_label(request.user, article.project)
     sides = precedents.by_answer(article.project, nearest, question, hidden)
-    found = [
-        (
-            answer,
-            [
-                (row.technique, Excerpt.in_sentence(row.assignment.article.text, row.span, ENGLISH, reach=90))
-                for row in rows
-            ],
-        )
-        for answer, rows in sides
-    ]
+    found = [(answer, [_shown(row) for row in rows]) for answer, rows in sides]
     context: dict[str, Any] = {"sides": found if any(rows for _, rows in found) else []}
     context["is_partial"] = search.is_coming
     context["codebook"] = article.project.codebook
@@ -52,8 +41,6 @@ def precedents_for(request: Request, pk: int) -> HttpResponse:
     return JsonResponse({"html": html, "isComing": search.is_coming})
 
 
-def guideline(request: Request, pk: int) -> HttpResponse:
-    project = access.get_project(request.user, pk)
-    paths = [(technique, project.codebook.path(id)) for id, technique in project.codebook.techniques.items()]
-    context = {"project": project, "codebook": project.codebook, "outline": outline(project.codebook), "paths": paths}
-    return render(request, "labelling/guideline/page.html", context)
+def _shown(precedent: Annotation) -> tuple[str, Excerpt, Article]:
+    article = precedent.assignment.article
+    return precedent.technique, Excerpt.in_sentence(article.text, precedent.span, article.written_in, reach=90), article
