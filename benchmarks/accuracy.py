@@ -1,9 +1,8 @@
-"""The accuracy of `starter`, `quick` and the span finder on PTC."""
+"""The accuracy of `starter` on PTC, and how that of `quick` grows with its articles. `folds.py` has the rest."""
 
 import argparse
 import random
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from ml import neural
 from ml.codebooks.codebook import ranked
 from ml.codebooks.files import built_in
 from ml.measures import scoring
-from ml.proposals import usual_labels
 from ml.recipes import load_recipe
 from ml.reproduce.study import FOLDS, deal_folds
 from ml.text.documents import Document, Label
@@ -88,7 +86,7 @@ def describe(name: str, articles: Articles) -> None:
 
 
 def describe_finder(model: neural.Model, documents: Sequence[Document]) -> None:
-    found: list[list[Label]] = [usual_labels(model.propose(d.text, d.language)) for d in documents]
+    found: list[list[Label]] = [model.find_labels(d.text, d.language) for d in documents]
     for task, by_technique in [("SI", False), ("FLC", True)]:
 
         def score(indices: list[int], by_technique: bool = by_technique) -> scoring.Score:
@@ -122,7 +120,6 @@ def cross_validate(name: str, documents: list[Document], folds: dict[str, int]) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folds", type=Path, help="rows of article id and fold; default: dealt at random")
     parser.add_argument("--within-train", action="store_true", help="for choosing settings: dev is not read")
     args = parser.parse_args()
     train, starter = corpus.split("train"), neural.train(load_recipe("starter"), built_in(), [])
@@ -135,13 +132,9 @@ def main() -> None:
         describe_curve(starter, rest, held_out)
         return
 
-    dev, model = corpus.split("dev"), quick(train, with_finder=True)
+    dev = corpus.split("dev")
     describe("starter on dev", ask(starter, dev))
-    describe("quick on dev", ask(model, dev))
-    describe("quick on dev, with only the earlier spans marked", ask(model, dev, as_marked=True))
-    describe_finder(model, dev)
     describe_curve(starter, train, dev)
-    cross_validate("quick on six folds", train + dev, deal_folds(train + dev, args.folds, seed=0))
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ LARGEST_MEAN_GAP = 0.05  # in total variation: the GPU predicts in bfloat16, and
 
 
 def predictions(model: neural.Model) -> list[list[float]]:
-    return [list(model.predict(document.text, document.spans)[0].values()) for document in DOCUMENTS]
+    return [list(answers[0].values()) for answers in model.predict_many(list(map(neural.Marked.of, DOCUMENTS)))]
 
 
 def check(name: str) -> bool:
@@ -52,7 +52,7 @@ def speed(steps: int) -> None:
     classifier = FineTuned.untrained(recipe, built_in(), silent)
     ids = torch.randint(1000, 20_000, (recipe.batch_size, recipe.window), device=best_device())
     batch = [
-        Example(WindowInput(tuple(row[2:]), (1,)), targets_of([TECHNIQUES[:1]], recipe, built_in()))
+        Example(WindowInput(tuple(row[2:]), (1,)), targets_of([TECHNIQUES[:1]], recipe, built_in()), torch.zeros(1, 0))
         for row in ids.tolist()
     ]
 
@@ -90,7 +90,7 @@ def main() -> None:
     if best_device().type != "cuda" and not args.allow_cpu:
         sys.exit("torch finds no CUDA device.")
     print(f"On {describe_device()}")
-    passed = [check(name) for name in ("quick", "hier-miml-small")]
+    passed = [check(name) for name in ("quick", "thorough", "hier-miml-small")]
     speed(args.steps)
     sys.exit(0 if all(passed) else "The check failed.")
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from benchmarks import accuracy, corpora
 from benchmarks.corpora import Corpus
+from benchmarks.learning_order import remember_features
 from ml import neural
 from ml.measures import by_language, scoring
 from ml.measures.by_language import FIRST_TRY, GROWTH
@@ -31,7 +32,7 @@ def describe(recipe: Recipe, corpus: Corpus) -> None:
 
 def replay_start(recipe: Recipe, corpus: Corpus, seed: int) -> None:
     """Settle the training articles in a random order, and try as the product does until suggestions begin."""
-    fit = partial(neural.train, recipe, corpus.codebook, with_finder=False)
+    fit = partial(neural.train, recipe, corpus.codebook, with_finder=False, calibrated=False)
     settled: list[Document] = []
     needed = FIRST_TRY
     for document in random.Random(seed).sample(corpus.train, len(corpus.train)):
@@ -52,6 +53,7 @@ def main() -> None:
     parser.add_argument("--recipe", default=QUICK_MULTILINGUAL)
     parser.add_argument("--start", type=int, metavar="DRAWS", help="replay a new project so many times")
     args = parser.parse_args()
+    remember_features()
     for corpus in map(corpora.load, args.codes):
         if args.start is None:
             describe(load_recipe(args.recipe), corpus)

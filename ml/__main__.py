@@ -16,7 +16,6 @@ from ml.codebooks.mapping import mapping
 from ml.errors import Refusal
 from ml.measures import scoring
 from ml.progress import Bars
-from ml.proposals import usual_labels
 from ml.recipes import STARTER, Recipe, advice_for, load_recipe, recipe_names
 from ml.recipes.encoders import known_languages, stated_languages
 from ml.reproduce.study import FOLDS, SCALES
@@ -24,6 +23,8 @@ from ml.store.folders import new_file, require_vacant
 from ml.text.detection import detect
 from ml.text.documents import Document, Span
 from ml.text.languages import ENGLISH, Language, required
+
+READ_TOGETHER = 16  # articles
 
 
 def _with_languages(documents: Sequence[Document], stated: str | None, expected: Language | None) -> list[Document]:
@@ -100,14 +101,15 @@ def predict(args: argparse.Namespace) -> None:
         mostly = Language(max(trained_on, key=trained_on.__getitem__, default=ENGLISH.code))
         documents = [d for d in _with_languages(documents, args.language, mostly) if d.labels or not args.spans]
         readable = [document for document in documents if model.manifest.reads(document.language)]
-        for done, document in enumerate(readable, 1):
-            text, language = document.text, document.language
-            if args.spans:
-                found = zip(document.spans, model.predict(text, document.spans, language), strict=True)
-                rankings |= {(document.id, span): ranked(techniques) for span, techniques in found}
-            else:
-                file.write(ptc.format_labels(document.id, usual_labels(model.propose(text, language))).encode())
+        for done in range(0, len(readable), READ_TOGETHER):
             progress("Predicting", done, len(readable))
+            some = readable[done : done + READ_TOGETHER]
+            if args.spans:
+                for d, answers in zip(some, model.predict_many(list(map(neural.Marked.of, some))), strict=True):
+                    rankings |= {(d.id, span): ranked(one) for span, one in zip(d.spans, answers, strict=True)}
+            else:
+                for d in some:
+                    file.write(ptc.format_labels(d.id, model.find_labels(d.text, d.language)).encode())
         if args.spans:
             rows = [(id, label) for id, label in ptc.read_rows(args.spans, None) if (id, label.span) in rankings]
             file.write(ptc.fill_template(rows, rankings).encode())
@@ -186,6 +188,7 @@ def parser() -> argparse.ArgumentParser:
         "--folds", type=Path, metavar="FILE", help="rows of article id and fold; default: from the seed"
     )
     command.add_argument("--fold", type=int, choices=range(1, FOLDS + 1), help="only this fold")
+    command.add_argument("--system", metavar="NAME", help="only this system of the experiment")
     command.add_argument("--seed", type=int, default=Recipe.seed)
     command.add_argument("--out", type=Path, metavar="DIR", help="default: reproduce/SCALE in the data folder")
     command.add_argument("--dry-run", action="store_true", help="only estimate the time")

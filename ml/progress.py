@@ -34,3 +34,8 @@ class Bars:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+def without_loss(progress: Progress, name: str = "") -> Progress:
+    """Progress for a side training, under another stage's `name` if any. The loss curve is the main one's."""
+    return lambda stage, done=0, total=0, loss=None: progress(name or stage, done, total)

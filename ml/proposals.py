@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import regex
@@ -15,7 +15,8 @@ from ml.text.windows import Tokens
 
 THRESHOLD = 0.4  # for a token to be part of a span
 LONGEST_GAP = 5  # tokens below the threshold that a span may bridge within a line
-USUAL_CONFIDENCE = 0.5  # proposals count from here up; in the editor a person can choose otherwise
+LEAST_CONFIDENCE = 0.1  # of a proposal that is kept
+USUAL_CONFIDENCE = 0.2  # proposals count from here up, which gives the best F1. In the editor a person can choose
 LEAST_ARTICLES, LEAST_LABELS = 5, 30
 LOOSE = " \t\r\n\xa0.,:;"  # PTC's spans neither start nor end with these
 # The same in every script: the marks that end a clause, but for those that ask or exclaim. The editor trims these too.
@@ -26,16 +27,12 @@ NEXT_WORD = re.compile(r" \w+")
 
 class Proposal(NamedTuple):
     span: Span
-    confidence: float  # that it is propaganda at all
+    confidence: float  # the chance that it touches a span that people would label
     techniques: dict[str, float]  # from which the path through the tree follows
 
     @property
     def label(self) -> Label:
         return Label(*self.span, ranked(self.techniques)[0])
-
-
-def usual_labels(found: Iterable[Proposal]) -> list[Label]:
-    return [proposal.label for proposal in found if proposal.confidence >= USUAL_CONFIDENCE]
 
 
 def why_no_finder(articles: int, labels: int) -> str:

@@ -22,7 +22,7 @@ from annotator.formats.writers.chunks import CHUNK, from_start
 from annotator.formats.writers.zips import zipped
 from ml.codebooks.codebook import Codebook
 from ml.errors import Refusal
-from ml.recipes import Recipe, load_recipe, recipe_names
+from ml.recipes import FINDER, QUICK, QUICK_MULTILINGUAL, Recipe, load_recipe, recipe_names
 from ml.store import checksums, manifest
 from ml.store.manifest import Manifest
 from ml.text.languages import all_languages
@@ -37,6 +37,8 @@ RECIPE_RANGES = {
     "stride": (1, 8192),
     "lanes": (1, 64),
     "layers": (1, 48),
+    "upper_layers": (0, 4),
+    "finders": (1, 9),
     "hidden": (0, 8192),
     "dropout": (0, 1),
 }
@@ -64,6 +66,8 @@ def _parts(found: Manifest) -> list[str]:
     names = ["heads.safetensors"]
     if found.recipe.kind == "fine-tuned":
         names += [WEIGHTS, CONFIG, TOKENIZER, "encoder/tokenizer.json"]
+    if found.recipe.kind == "joined":
+        names += ["upper.safetensors"]
     if found.recipe.minority:
         names += ["minority.safetensors"]
     if not found.no_finder:
@@ -211,6 +215,8 @@ def _is_typed(record: Manifest | Recipe) -> bool:
     def fits(value: object, hint: Any) -> bool:
         if hint == list[str]:
             return isinstance(value, list) and all(isinstance(item, str) for item in value)
+        if hint == list[float]:
+            return isinstance(value, list) and all(fits(item, float) for item in value)
         if hint == dict[str, int]:
             return isinstance(value, dict) and all(fits(count, int) for count in value.values())
         if hint in (int, float, int | None) and isinstance(value, int | float):
@@ -228,6 +234,11 @@ def _is_sound(found: Manifest) -> bool:
         bool(re.fullmatch(r"[\w+.-]{1,64}", recipe["name"]))
         and all(recipe[key] is None or low <= recipe[key] <= high for key, (low, high) in RECIPE_RANGES.items())
         and {*recipe["minority"], recipe["repetition"]} <= {"", *found.codebook.techniques}
+        and (
+            found.recipe.kind != "joined" or (recipe["upper_layers"] and recipe["first"] in (QUICK, QUICK_MULTILINGUAL))
+        )
+        and len(found.calibration) in ((0, 4) if recipe["name"] == FINDER else (0, 1, 5))
+        and len(found.innocence) in (0, 4)
         and min([found.labels, *found.languages.values()]) >= 0
         and {*found.languages} <= {*recipe["languages"]} <= {language.code for language in all_languages()}
     )

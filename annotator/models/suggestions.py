@@ -21,6 +21,7 @@ class Prediction(models.Model):
     spans = models.JSONField()
     # For each span, in the order of the version's techniques. Dropped once superseded: Suggestion has what was shown.
     probabilities = models.JSONField(null=True)
+    innocent = models.JSONField(default=list)  # those of its spans for which it suggests “No technique here”
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -37,6 +38,7 @@ class Suggestion(UnderCodebook):
     end = models.PositiveIntegerField()
     techniques = models.JSONField()  # probability by technique
     answers = models.JSONField()  # probability by answer, given its question
+    is_innocent = models.BooleanField(default=False)  # “No technique here” was suggested before the techniques
     shown_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -52,6 +54,8 @@ class Suggestion(UnderCodebook):
 
     def outcome(self, annotation: Annotation) -> str:
         """Whether an annotation that was made with this suggestion on screen accepted, corrected or rejected it."""
+        if self.is_innocent and annotation.kind == Annotation.Kind.NONE:
+            return "accepted"
         suggested = self.technique
         return outcome_of(suggested, suggested if suggested in annotation.chosen else annotation.technique)
 

@@ -45,6 +45,8 @@ class ModelVersion(UnderCodebook):
     scores = models.JSONField(null=True)  # from ml.measures.comparison.compare
     languages = models.JSONField(default=list)  # the codes of those in which its output is shown
     verdict = models.TextField(blank=True)
+    usual_confidence = models.FloatField(default=0.5)  # from which its proposals count
+    took_over = models.BooleanField(default=False)  # by itself, when it was made
     created_at = models.DateTimeField(auto_now_add=True)
     removed_at = models.DateTimeField(null=True)
     restored_at = models.DateTimeField(null=True)  # by installing its zip again

@@ -33,9 +33,11 @@ def _analyse(job: Job, progress: Progress) -> None:
         else:
             spans = sorted({Span(*span) for span in job.params["spans"]})
             found = [(span, None, row) for span, row in zip(spans, model.predict(text, spans, language), strict=True)]
+        innocent = model.innocent(text, [span for span, *_ in found], language)
     rows = [
         {**span._asdict(), "confidence": confidence, "technique": ranked(techniques)[0], "techniques": techniques}
-        for span, confidence, techniques in found
+        | {"is_innocent": is_innocent}
+        for (span, confidence, techniques), is_innocent in zip(found, innocent, strict=True)
     ]
     jobs.finish(job, Job.State.DONE, report={"spans": rows})
 

@@ -1,6 +1,7 @@
 """What the editor asks of a model."""
 
 from contextlib import suppress
+from itertools import compress
 
 from django.db import transaction
 
@@ -25,8 +26,9 @@ def _suggest(job: Job, progress: Progress) -> None:
     spans = predictions.spans_of(assignment)
     if spans and version.serves(language) and not predictions.find(assignment, version, spans):
         probabilities = model.predict(assignment.article.text, spans, language)
+        innocent = list(compress(spans, model.innocent(assignment.article.text, spans, language)))
         with transaction.atomic():  # one wait for the write lock, and one for the disk
-            predictions.store(assignment, version, spans, probabilities)
+            predictions.store(assignment, version, spans, probabilities, innocent)
             jobs.finish(job, Job.State.DONE)
 
 
@@ -40,7 +42,7 @@ def _prepare(job: Job, progress: Progress) -> None:
         manifest = Manifest.read(version.folder)
         if not manifest.no_finder and not article.scans.filter(version=version).exists():
             proposals.store_scan(article, version, load(version, progress).propose(article.text, language))
-        elif manifest.recipe.kind == "frozen":
+        elif manifest.recipe.has_frozen_encoder:
             load(version, progress).prepare(article.text, language)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from annotator.db.outages import patiently
-from annotator.models import Job, Project
+from annotator.models import Job, Project, Snapshot
 from annotator.services.jobs import jobs
 from annotator.services.jobs.runner import Work
 from annotator.services.learning import fitting, snapshots, taking_over, training, training_data, versions
@@ -16,8 +16,8 @@ from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from ml.measures import by_language, comparison
 from ml.measures.held_out import OWN, REFERENCE, TRAIN, HeldOut
-from ml.progress import Progress
-from ml.recipes import STARTER, Recipe, load_recipe
+from ml.progress import Progress, without_loss
+from ml.recipes import STARTER, Recipe, first_recipe, load_recipe
 from ml.text.documents import Document, count_labels, read_snapshot
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def fit_quickly(recipe: Recipe, codebook: Codebook, documents: Sequence[Document
 
     readable = [document for document in documents if recipe.can_read(document.language)]
     recipe = recipe if count_labels(readable) else replace(recipe, name=STARTER)
-    return neural.train(recipe, codebook, readable, with_finder=False)
+    return neural.train(recipe, codebook, readable, with_finder=False, calibrated=False)
 
 
 def _train(job: Job, progress: Progress) -> None:
@@ -62,7 +62,16 @@ def _train(job: Job, progress: Progress) -> None:
     jobs.record(job, params=job.params | {"snapshot": snapshot.pk})
     if not snapshot.labels:
         raise Refusal(training_data.nothing_to_learn())
-    recipe, codebook = load_recipe(job.title), snapshots.codebook_in(snapshot)
+    job.params["snapshot"], recipe = snapshot.pk, load_recipe(job.title)
+    if recipe.first and "first" not in job.params and not training.has_learned(project, snapshot):
+        _make_version(job, snapshot, first_recipe(recipe), without_loss(progress), is_last=False)
+        job.refresh_from_db(fields=["params"])
+    _make_version(job, snapshot, recipe, progress, is_last=True)
+
+
+def _make_version(job: Job, snapshot: Snapshot, recipe: Recipe, progress: Progress, *, is_last: bool) -> None:
+    """Train, score and store one version. A joined recipe's job makes its quick part first, to serve meanwhile."""
+    project, codebook = Project.objects.get(jobs=job), snapshots.codebook_in(snapshot)
     documents: dict[str, list[Document]] = {TRAIN: [], OWN: [], REFERENCE: []}
     for role, document in read_snapshot(snapshot.path):
         if recipe.can_read(document.language):
@@ -70,11 +79,12 @@ def _train(job: Job, progress: Progress) -> None:
 
     from ml import neural
 
-    if checkpoint := neural.checkpoint_of(recipe, codebook, documents[TRAIN]):
-        jobs.record(job, params=job.params | {"snapshot": snapshot.pk, "checkpoint": checkpoint.path.name})
-    model = neural.train(recipe, codebook, documents[TRAIN], progress, keep_checkpoint=True)
+    unseen = documents[OWN] + documents[REFERENCE]
+    if checkpoint := neural.checkpoint_of(recipe, codebook, documents[TRAIN], unseen):
+        jobs.record(job, params=job.params | {"checkpoint": checkpoint.path.name})
+    model = neural.train(recipe, codebook, documents[TRAIN], progress, unseen=unseen, keep_checkpoint=True)
     # From here on, an outage of the database is waited out: the model is in memory alone.
-    version = versions.draft_version(project, job=job, snapshot=snapshot)
+    version = versions.draft_version(project, job=job if is_last else None, snapshot=snapshot)
     refit = partial(fit_quickly, recipe, codebook) if recipe.kind == "frozen" else None
     held_out = HeldOut(model, documents, refit, progress)
     scores: dict[str, Any] = {"languages": by_language.score(held_out)}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ml.codebooks.codebook import Codebook, ranked
+from ml.codebooks.codebook import Codebook
 from ml.codebooks.mapping import decided
 from ml.measures import scoring
 from ml.measures.held_out import ENOUGH_ARTICLES, ENOUGH_LABELS, TRAIN, HeldOut, pairs_of, scorable
@@ -52,16 +52,14 @@ def _score(held_out: HeldOut, language: Language) -> dict[str, Any]:
             results.append((pairs_of(model, document, scored), by_commonest(codebook, counts, scored)))
         held_out.progress(f"Scoring in {language}", done, len(tests))
     ours, theirs = ([pair for result in results for pair in result[side]] for side in (0, 1))
-    interval = scoring.gain_interval(results) if len(results) >= ENOUGH_ARTICLES else None
+    is_enough = len(results) >= ENOUGH_ARTICLES
     return {
         "method": method,
         "articles": len(results),
         "labels": len(ours),
         "f1": scoring.micro_f1(ours),
-        "commonest": ranked(counts)[0],
         "commonest_f1": scoring.micro_f1(theirs),
-        "gain_interval": interval,
-        "is_of_use": interval is not None and interval[0] > 0,
+        "is_of_use": is_enough and scoring.chance_of_loss([(b, a) for a, b in results]) >= scoring.LIKELY,
     }
 
 

@@ -11,7 +11,7 @@ from ml.measures.scoring import Pair
 from ml.progress import Progress
 from ml.proposals import Proposal
 from ml.store.manifest import Manifest
-from ml.text.documents import Document, Span, count_labels
+from ml.text.documents import Document, Label, Span, count_labels
 from ml.text.languages import Language
 
 ENOUGH_LABELS = 100  # for a project's own held-out articles to be preferred
@@ -34,6 +34,8 @@ class Classifier(Protocol):
         """The probability of every technique, for each of an article's spans."""
 
     def propose(self, text: str, language: Language) -> list[Proposal]: ...
+
+    def find_labels(self, text: str, language: Language) -> list[Label]: ...
 
 
 def choose_method(own_articles: int, own_labels: int, reference_articles: int, *, can_refit: bool) -> str:

@@ -14,6 +14,7 @@ from ml.text.documents import Label, Span
 Item = TypeVar("Item")
 Labels = Mapping[str, Sequence[Label]]  # by article
 Pair = tuple[str, str]  # gold and predicted technique
+LIKELY = 0.9  # the `chance_of_loss` from which one side is taken to be the worse
 
 
 class Score(NamedTuple):
@@ -140,6 +141,12 @@ def bootstrap(articles: Sequence[tuple[int, int]], rounds: int = 2000) -> tuple[
 def gain_interval(articles: Sequence[tuple[list[Pair], list[Pair]]]) -> tuple[float, float]:
     """The interval of the first side's gain in micro-F1 over the second, from each article's pairs on both."""
     return bootstrap([(count_right(ours) - count_right(theirs), len(ours)) for ours, theirs in articles])
+
+
+def chance_of_loss(articles: Sequence[tuple[list[Pair], list[Pair]]], rounds: int = 2000) -> float:
+    """The share of draws of whole articles in which the first side gets fewer right than the second."""
+    gains, draw = [count_right(ours) - count_right(theirs) for ours, theirs in articles], random.Random(0)
+    return sum(sum(draw.choices(gains, k=len(gains))) < 0 for _ in range(rounds)) / rounds
 
 
 def calibration_error(outcomes: Sequence[tuple[float, bool]], bins: int = 10) -> float:

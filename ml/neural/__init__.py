@@ -13,25 +13,33 @@ from safetensors.torch import load_file
 
 from ml.codebooks.codebook import Codebook
 from ml.errors import Damaged, Refusal
+from ml.neural.calibration_plan import Plan
 from ml.neural.checkpoints import Checkpoint
 from ml.neural.classic import Classic
+from ml.neural.classifier import Marked
 from ml.neural.device import best_device
 from ml.neural.finder import Finder
 from ml.neural.fine_tuned import FineTuned
 from ml.neural.minority import fit_minority, labelled_vectors
 from ml.neural.model import Model
 from ml.neural.quick import Frozen
-from ml.progress import Progress, silent
-from ml.proposals import why_no_finder
+from ml.neural.thorough import Joined
+from ml.progress import Progress, silent, without_loss
+from ml.proposals import USUAL_CONFIDENCE, why_no_finder
 from ml.recipes import STARTER, Recipe, finder_recipe, stages
 from ml.store import checksums
 from ml.store.folders import new_folder
 from ml.store.manifest import Manifest
 from ml.text.documents import Document, count_labels
 
-__all__ = ["Model", "checkpoint_of", "load", "save", "train"]
+__all__ = ["Marked", "Model", "checkpoint_of", "load", "save", "train"]
 
-KINDS: dict[str, type[Frozen | FineTuned | Classic]] = {"frozen": Frozen, "fine-tuned": FineTuned, "classic": Classic}
+KINDS: dict[str, type[Frozen | Joined | FineTuned | Classic]] = {
+    "frozen": Frozen,
+    "joined": Joined,
+    "fine-tuned": FineTuned,
+    "classic": Classic,
+}
 
 
 def train(
@@ -41,12 +49,15 @@ def train(
     progress: Progress = silent,
     *,
     with_finder: bool = True,
+    calibrated: bool = True,
+    unseen: Sequence[Document] = (),
     keep_checkpoint: bool = False,
     on_start: Callable[[Model], None] = lambda model: None,
     on_vectors: Callable[[torch.Tensor, torch.Tensor], None] = lambda vectors, techniques: None,
 ) -> Model:
     """Train for a codebook's techniques, on documents whose labels are in its terms.
 
+    It is `calibrated` on the `unseen` documents if they are enough, which changes no ranking, or else on its own.
     `on_start` gets the model before it is trained, so that `progress` can score it on the way.
     `on_vectors` gets what the minority classifiers are fitted to.
     With `keep_checkpoint`, the caller discards it once the model is safe.
@@ -58,7 +69,8 @@ def train(
         raise Refusal("There is no labelled span to train on.")
     for language in dict.fromkeys(document.language for document in documents):
         recipe.require_reading(language)
-    if checkpoint := None if keep_checkpoint else checkpoint_of(recipe, codebook, documents):
+    plan = Plan.of(recipe, documents, unseen) if calibrated else Plan(documents)
+    if checkpoint := None if keep_checkpoint else _checkpoint(recipe, codebook, plan):
         checkpoint.thin_others()
     torch.manual_seed(recipe.seed)
     classifier = KINDS[recipe.kind].untrained(recipe, codebook, progress)
@@ -71,21 +83,33 @@ def train(
     if not no_finder:  # first, so that a failed download cannot cost hours of fine-tuning
         finder = Finder.train(finder_recipe(recipe), codebook, documents, progress)
         model.finder = lambda: finder
-    model.manifest = replace(model.manifest, no_finder=no_finder)
+    model.manifest = replace(model.manifest, no_finder=no_finder, usual_confidence=USUAL_CONFIDENCE)
 
     torch.manual_seed(recipe.seed)
-    classifier.fit(documents, progress)
+    classifier.fit(plan.training, progress)
     if recipe.minority:
-        labelled = labelled_vectors(classifier.vectors, codebook, documents, progress)
+        labelled = labelled_vectors(classifier.vectors, codebook, plan.training, progress)
         on_vectors(*labelled)
         model.minority = fit_minority(recipe, codebook, *labelled, progress)
+    if calibrated:
+        refit = functools.partial(train, recipe, codebook, with_finder=False, calibrated=False)
+        model.manifest = replace(model.manifest, calibration=plan.weights(model, refit, progress))
+    if isinstance(classifier, Joined) and plan.training != documents:  # its quick half can well afford them all
+        classifier.quick.fit(documents, without_loss(progress))
     if checkpoint:
         checkpoint.discard()
     return model
 
 
-def checkpoint_of(recipe: Recipe, codebook: Codebook, documents: Sequence[Document]) -> Checkpoint | None:
-    return Checkpoint(stages.adapted(recipe, codebook), codebook, documents) if recipe.kind == "fine-tuned" else None
+def checkpoint_of(
+    recipe: Recipe, codebook: Codebook, documents: Sequence[Document], unseen: Sequence[Document] = ()
+) -> Checkpoint | None:
+    """That of a calibrated training."""
+    return _checkpoint(stages.adapted(recipe, codebook), codebook, Plan.of(recipe, documents, unseen))
+
+
+def _checkpoint(recipe: Recipe, codebook: Codebook, plan: Plan) -> Checkpoint | None:
+    return Checkpoint(recipe, codebook, plan.training) if recipe.kind in ("fine-tuned", "joined") else None
 
 
 def save(model: Model, folder: Path) -> None:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ml.codebooks.codebook import Codebook
 from ml.errors import Refusal
+from ml.neural.classifier import Classifier
 from ml.neural.device import best_device
 from ml.neural.encoder import Encoder
 from ml.neural.minority import labelled_vectors
@@ -21,7 +22,7 @@ from ml.text.documents import Document, Span
 from ml.text.languages import Language
 
 
-class Classic:
+class Classic(Classifier):
     """A scikit-learn classifier. That could only be pickled, so its training vectors are saved, and loading refits."""
 
     def __init__(self, recipe: Recipe, codebook: Codebook, progress: Progress) -> None:

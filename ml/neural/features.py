@@ -1,6 +1,6 @@
 """What a frozen encoder makes of a span. A window is encoded once, whatever is marked in it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 
 import torch
@@ -66,16 +66,22 @@ class FrozenEncoder:
     def prepare(self, text: str, language: Language) -> None:
         self.read_ahead([Document("", text, language=language)])
 
+    def tokens(self, text: str, language: Language) -> Tokens:
+        return self._cut(text, language)[0]
+
+    def windows_at(self, text: str, wanted: range, language: Language) -> Iterator[tuple[Tensor, slice]]:
+        """The states of each window that holds some of these tokens, and where in it they lie."""
+        tokens, windows = self._cut(text, language)
+        for window in (w for w in windows if w.start < wanted.stop and wanted.start < w.stop):
+            states = self._states_of(tuple(tokens.ids[window.start : window.stop]))
+            yield states, slice(max(wanted.start - window.start, 0), wanted.stop - window.start)
+
+    def states_at(self, text: str, wanted: range, language: Language) -> Tensor:
+        return torch.cat([states[part] for states, part in self.windows_at(text, wanted, language)])
+
     def states(self, text: str, span: Span, language: Language) -> Tensor:
         """The states of a span's tokens. Only the windows that hold them are encoded."""
-        tokens, windows = self._cut(text, language)
-        wanted = tokens.covering(span)
-        pieces = [
-            self._states_of(tuple(tokens.ids[w.start : w.stop]))[max(wanted.start - w.start, 0) : wanted.stop - w.start]
-            for w in windows
-            if w.start < wanted.stop and wanted.start < w.stop
-        ]
-        return torch.cat(pieces).float()
+        return self.states_at(text, self.tokens(text, language).covering(span), language).float()
 
     def _pool(self, text: str, spans: Sequence[Span], language: Language) -> Tensor:
         """Each span's mean, first and last token, and the mean of its line: (spans, POOLS * width)."""

@@ -9,6 +9,9 @@ from torch import Tensor, nn
 from ml.codebooks.codebook import Codebook
 from ml.codebooks.mapping import OR
 from ml.recipes import Recipe
+from ml.text.cues import CUES
+
+CUE_UNITS = 64
 
 
 def targets_of(spans: Iterable[Sequence[str]], recipe: Recipe, codebook: Codebook) -> Tensor:
@@ -27,6 +30,12 @@ def targets_of(spans: Iterable[Sequence[str]], recipe: Recipe, codebook: Codeboo
                 row |= dict.fromkeys(parts, 1 / len(parts))
         rows.append(list(row.values()))
     return torch.tensor(rows)
+
+
+def cue_network(codebook: Codebook) -> nn.Module:
+    """A small network from a span's cues to what `Heads.forward` takes as `more`."""
+    outputs = len(codebook.techniques) + len(codebook.answers)
+    return nn.Sequential(nn.Linear(CUES, CUE_UNITS), nn.GELU(), nn.Linear(CUE_UNITS, outputs))
 
 
 class Heads(nn.Module):

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ml.codebooks.codebook import Codebook
 from ml.codebooks.starter import starter_documents
+from ml.neural.classifier import Classifier
 from ml.neural.features import POOLS, FrozenEncoder, frozen_encoder
 from ml.neural.heads import Heads, targets_of
 from ml.neural.standardising import Standardising
@@ -18,6 +19,7 @@ from ml.recipes import Recipe
 from ml.text.documents import Document, Span, count_labels
 from ml.text.languages import Language
 
+CUE_GAIN = 15.0  # a few dozen cues must hold their own against thousands of state dimensions
 SPAN_GAIN, OTHER_GAIN = 1.4, 0.7  # for the span's mean state, and for the other pools
 HIDDEN_DROPOUT = 0.3
 FAVOUR_FOR_RARE = 0.1  # the share of the log prior that predictions go without; more costs micro-F1
@@ -44,7 +46,7 @@ class Network(Standardising):
         return (features - self.mean) * self.scale
 
 
-class Frozen:
+class Frozen(Classifier):
     network: Network
 
     def __init__(self, recipe: Recipe, codebook: Codebook, progress: Progress) -> None:
@@ -86,7 +88,7 @@ class Frozen:
         network.measure(features)
         network.scale[:pool] *= SPAN_GAIN
         network.scale[pool:width] *= OTHER_GAIN
-        network.scale[width:] = self.recipe.cue_gain
+        network.scale[width:] = CUE_GAIN
         features = network.standardise(features)
 
         # The examples, and a project's first few articles, have techniques in other proportions than news

@@ -15,7 +15,7 @@ from ml.text.languages import ENGLISH, Language
 
 FOLDER = Path(__file__).parent
 STARTER = "starter"
-QUICK, QUICK_MULTILINGUAL = "quick", "quick-multilingual"
+QUICK, QUICK_MULTILINGUAL, THOROUGH = "quick", "quick-multilingual", "thorough"
 FINDER = "finder"
 STAGES = tomllib.loads((FOLDER / "parts" / "stages.toml").read_text(encoding="utf-8"))
 
@@ -24,7 +24,7 @@ STAGES = tomllib.loads((FOLDER / "parts" / "stages.toml").read_text(encoding="ut
 class Recipe:
     name: str
     summary: str = ""
-    kind: Literal["frozen", "fine-tuned", "classic"]
+    kind: Literal["frozen", "joined", "fine-tuned", "classic"]
     servable: bool = True  # if so, a span finder is trained with it
     seed: int = 13
 
@@ -42,7 +42,11 @@ class Recipe:
 
     hidden: int = 0  # units of a layer beside a frozen recipe's linear heads
     words: bool = False  # give those heads the span's word embeddings too
-    cue_gain: float = field(default=15, repr=False)  # a few dozen cues hold their own against thousands of states
+    cues: bool = field(default=False, repr=False)  # give a fine-tuned recipe's heads the cues too
+    second_pass: bool = field(default=False, repr=False)  # adjust a span's answer by those of the others
+    upper_layers: int = field(default=0, repr=False)  # that a joined recipe fine-tunes, on top of its frozen `layers`
+    finders: int = field(default=1, repr=False)  # networks whose mean its span finder takes
+    first: str = field(default="", repr=False)  # the frozen recipe that it is joined with, and that serves meanwhile
 
     epochs: int = 1
     least_steps: int = 0  # little data gets more epochs
@@ -58,6 +62,7 @@ class Recipe:
     loss: Literal["cross-entropy", "binary"] = "cross-entropy"
     several: Literal["rarest", "all"] = "all"  # which of a span's techniques it trains on
     tree_weight: float = 0  # the paper's λ, for training and prediction alike
+    usual_sharpness: float = field(default=1, repr=False)  # scales log-probabilities where no label can calibrate them
     shuffle_tree: bool = False  # the ablation: deal the techniques to the leaves at random
 
     classifier: Literal["", "length", "linear", "rbf"] = ""  # of a classic recipe
@@ -67,6 +72,10 @@ class Recipe:
     repetition: str = ""  # the technique that a recurring fragment gets
     repetition_slope: float = 0
     repetition_floor: float = 100
+
+    @property
+    def has_frozen_encoder(self) -> bool:
+        return self.kind in ("frozen", "joined")
 
     def can_read(self, language: Language) -> bool:
         return language.code in self.languages
@@ -105,6 +114,12 @@ def quick_recipe(*, multilingual: bool) -> Recipe:
     return load_recipe(QUICK_MULTILINGUAL if multilingual else QUICK)
 
 
+def first_recipe(recipe: Recipe) -> Recipe:
+    """The frozen recipe in a joined one, on that one's encoder."""
+    first = load_recipe(recipe.first).on_encoder(recipe.encoder, recipe.languages)
+    return replace(first, layers=recipe.layers, window=recipe.window, int8=recipe.int8, seed=recipe.seed)
+
+
 def finder_recipe(recipe: Recipe) -> Recipe:
     """The span finder that goes with a recipe.
 
@@ -112,11 +127,11 @@ def finder_recipe(recipe: Recipe) -> Recipe:
     cached already, unless that cannot read all of its languages.
     """
     quick = quick_recipe(multilingual=recipe.languages != [ENGLISH.code])
-    if recipe.kind == "frozen":
+    if recipe.has_frozen_encoder:
         quick = replace(quick_recipe(multilingual=recipe.multilingual), layers=recipe.layers)
-    if recipe.kind == "frozen" or not set(recipe.languages) <= set(quick.languages):
+    if recipe.has_frozen_encoder or not set(recipe.languages) <= set(quick.languages):
         quick = quick.on_encoder(recipe.encoder, recipe.languages)
-    return replace(quick, name=FINDER, **_fields(FOLDER / "parts" / f"{FINDER}.toml", []))
+    return replace(quick, name=FINDER, finders=recipe.finders, **_fields(FOLDER / "parts" / f"{FINDER}.toml", []))
 
 
 def _recipe(name: str, fields: dict[str, Any]) -> Recipe:

@@ -10,6 +10,7 @@ CHARACTERS_PER_TOKEN = 4.6
 MULTILINGUAL_CHARACTERS_PER_TOKEN = 3.8
 SHARE_NEAR_SPANS = 0.8  # of an article's tokens, for MIML: windows without a span are not read
 TOKENS_PER_LABEL = {"fragment": 13, "context": 45, "fragment and context": 58}
+TOKENS_PER_EXCERPT = 30  # that a joined recipe's upper layers read for a span
 PASS_EFFICIENCY = 0.8  # of the device's best speed
 STEP_EFFICIENCY = 0.7
 OVERHEAD_PARAMETERS = 4  # millions: attention and the like cost about as much as these would
@@ -37,7 +38,7 @@ def _tokens(recipe: Recipe, amount: DataSize) -> float:
     if recipe.reads in TOKENS_PER_LABEL:
         return amount.labels * min(TOKENS_PER_LABEL[recipe.reads], recipe.window)
     tokens = amount.characters / (MULTILINGUAL_CHARACTERS_PER_TOKEN if recipe.multilingual else CHARACTERS_PER_TOKEN)
-    if recipe.kind == "frozen":
+    if recipe.has_frozen_encoder:
         return tokens
     return tokens * SHARE_NEAR_SPANS * (recipe.window / recipe.stride if recipe.stride else 1)
 
@@ -56,6 +57,10 @@ def training_seconds(recipe: Recipe, amount: DataSize, gflops: float) -> float:
     """The time to train. For a frozen encoder it covers only the heads, and `reading_seconds` has the rest."""
     if recipe.kind == "frozen":
         return 1 + amount.labels * SECONDS_PER_LABEL_FITTED
+    if recipe.kind == "joined":  # its quick part is fitted three times
+        parameters = recipe.encoder_parameters * recipe.upper_layers / (recipe.layers or 12)
+        upper = recipe.epochs * amount.labels * TOKENS_PER_EXCERPT * 6 * parameters / 1000 / gflops / STEP_EFFICIENCY
+        return upper + 3 * amount.labels * SECONDS_PER_LABEL_FITTED + recipe.finders * finder_seconds(amount)
     one_pass = prediction_seconds(recipe, amount, gflops)
     if recipe.kind == "classic":
         return 1 + one_pass

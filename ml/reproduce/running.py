@@ -13,6 +13,7 @@ import numpy as np
 from ml import neural, ptc
 from ml.codebooks.files import built_in
 from ml.measures import scoring
+from ml.neural.classifier import Marked
 from ml.neural.device import describe_device
 from ml.progress import Progress
 from ml.recipes.stages import Evidence
@@ -63,7 +64,7 @@ class TrainingMonitor:
 
 
 def _evidence(model: neural.Model, run: Run) -> list[list[Evidence]]:
-    return [model.evidence(document.text, document.spans) for document in run.test]
+    return model.evidence(list(map(Marked.of, run.test)))
 
 
 def carry_out(run: Run, folder: Path, progress: Progress) -> None:
@@ -75,6 +76,7 @@ def carry_out(run: Run, folder: Path, progress: Progress) -> None:
         run.train,
         monitor,
         with_finder=False,
+        calibrated=False,
         on_start=monitor.start,
         on_vectors=lambda vectors, targets: fitted_to.update(vectors=vectors.numpy(), targets=targets.numpy()),
     )

@@ -28,6 +28,10 @@ class Manifest:
     languages: dict[str, int] = field(default_factory=dict)  # the labels that it was trained on, by language code
     device: str
     encoder_fingerprint: str = ""  # of a frozen encoder, whose weights are not in the folder
+    # A classifier's weights in `ml.neural.calibration`, or a finder's for a proposal's confidence. Empty for none.
+    calibration: list[float] = field(default_factory=list)
+    innocence: list[float] = field(default_factory=list)  # a finder's weights for suggesting “No technique here”
+    usual_confidence: float = 0.5  # from which its proposals count. This default is for those of format 1
     no_finder: str = "This model was trained without a span finder."  # why it has none; empty where it has one
 
     @classmethod

@@ -123,3 +123,6 @@ def _shape(text: str, span: Span, language: Language) -> list[float]:
         not any(language.word_parts(before)) or before.rstrip(" " + QUOTES).endswith((".", "?", "!")),
         not any(language.word_parts(after)) or after.lstrip(QUOTES).startswith((".", "?", "!")),
     ]
+
+
+CUES = len(cues("a", [Span(0, 1)])[0])  # for each span

@@ -96,5 +96,8 @@ def model_says(project):
     model = neural.load(versions.active_version(project).folder)
     text = "The board approved a cruel and ruinous levy, say the pen-pushers."
     spans = model.predict(text, [Span(21, 38), Span(53, 64)])
-    values = [*(row[technique] for row in spans for technique in sorted(row)), *model.finder().chances(text)[1]]
+    values = [
+        *(row[technique] for row in spans for technique in sorted(row)),
+        *model.finder().chances(text)[1].tolist(),
+    ]
     return [round(value, 4) for value in values]

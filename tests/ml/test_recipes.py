@@ -30,6 +30,8 @@ def tiny(name):
     recipe = load_recipe(name)
     if recipe.kind == "frozen":
         return recipe
+    if recipe.kind == "joined":
+        return replace(recipe, upper_layers=1)
     changes = {"epochs": 12, "batch_size": 4, "learning_rate": 1e-3, "head_learning_rate": 1e-2, "freeze_words": True}
     return replace(recipe, layers=1, window=32, stride=recipe.stride and 16, **changes)
 

@@ -67,6 +67,13 @@ def test_a_dry_run_trains_nothing_and_a_cpu_defaults_to_the_small_scale(data, ca
     assert "30 of 30 runs are left" in printed
 
 
+def test_one_system_on_one_fold(data):
+    out = reproduce(data, "cross-validation", "--scale", "small", "--system", "miml", "--fold", "2")
+    assert "| miml | fold2 |" in (out / "cross-validation-miml.md").read_text()
+    with pytest.raises(SystemExit, match="no system “mimi”"):
+        reproduce(data, "cross-validation", "--system", "mimi")
+
+
 def test_folds_part_the_articles_by_seed_or_by_file(data):
     def tests(seed, file=None):
         runs = Study(data, "full", seed, file, None).on_folds("miml")

@@ -11,6 +11,8 @@ from annotator.services.labelling import analyses, editing, proposals
 from ml.errors import Refusal
 from ml.text.documents import Span
 
+INNOCENT = "Whether it suggests that the span has no technique. The probabilities are for the case that it has one."
+
 
 def _probabilities(about: str) -> serializers.DictField:
     return serializers.DictField(child=serializers.FloatField(), help_text=about)
@@ -21,6 +23,7 @@ class Suggestion(Output):
     model = serializers.CharField(source="prediction.version")
     technique = serializers.CharField(help_text="The likeliest.")
     techniques = _probabilities("Each technique's probability.")
+    is_innocent = serializers.BooleanField(help_text=INNOCENT)
     answers = _probabilities("Each answer's probability, given that its question is reached.")
 
 
@@ -34,7 +37,7 @@ class Proposal(Output):
     start = serializers.IntegerField()
     end = serializers.IntegerField()
     text = serializers.CharField()
-    confidence = serializers.FloatField(help_text="That it is propaganda at all.")
+    confidence = serializers.FloatField(help_text="The chance that it touches a span that people would label.")
     technique = serializers.CharField(help_text="The likeliest. Empty where it is withheld until you have decided.")
 
 
@@ -69,6 +72,7 @@ class Finding(Output):
     end = serializers.IntegerField()
     text = serializers.CharField(required=False, help_text="Only in the answer to the request that sent the text.")
     confidence = serializers.FloatField(allow_null=True, help_text="That it is propaganda. Null for a given span.")
+    is_innocent = serializers.BooleanField(help_text=INNOCENT)
     technique = serializers.CharField(help_text="The likeliest.")
     techniques = _probabilities("Each technique's probability.")
 

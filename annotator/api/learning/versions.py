@@ -95,7 +95,7 @@ class Training(Endpoint):
     def post(self, project: models.Project) -> models.Job:
         """Retrain.
 
-        The new version takes over only if it proves better. A project has one training at a time.
+        The new version takes over unless the scores speak against it. A project has one training at a time.
         """
         defaults = (option.recipe.name for option in _plan(project, self.user)["recipes"] if option.is_default)
         recipe = self.body.get("recipe") or next(defaults)

@@ -11,7 +11,7 @@ from ml.text.languages import Language
 
 
 class Command(ProjectCommand):
-    help = "Train a new version, score it beside the active one, and activate it if it is better."
+    help = "Train a new version, score it beside the active one, and activate it unless that speaks against it."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)

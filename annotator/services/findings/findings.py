@@ -14,7 +14,6 @@ from annotator.services.corpus.scope import batches, label_counts, settled_work
 from ml.codebooks.codebook import Codebook
 from ml.codebooks.mapping import OR, mapping
 from ml.measures.intervals import Sums
-from ml.proposals import USUAL_CONFIDENCE
 from ml.text.languages import Language, required
 
 PEOPLE, MODEL = SIDES = ("people", "model")
@@ -80,7 +79,7 @@ def _by_model(user: User, project: Project, version: int | None, language: Langu
     readable = readable.exclude(pk__in=learned)
     scans = ProposalScan.objects.filter(version=version, article__in=readable)
     rows = list(scans.values_list("pk", "article", "article__words"))
-    sure = Proposal.objects.filter(confidence__gte=USUAL_CONFIDENCE).order_by()
+    sure = Proposal.objects.filter(confidence__gte=model.usual_confidence).order_by()
     counted = sure.values_list("scan__article", "technique").annotate(Count("pk"))
     counts = (count for batch in batches(row[0] for row in rows) for count in counted.filter(scan__in=batch))
     into = mapping(model.codebook, project.codebook)

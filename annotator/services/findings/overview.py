@@ -74,21 +74,23 @@ def _people(articles: Counter[int], labels: Counter[int], seconds: dict[int, lis
     return sorted(people, key=itemgetter("name"))
 
 
-def _first_decisions(work: Iterable[int]) -> Iterator[tuple[int, dict[str, float], str]]:
+def _first_decisions(work: Iterable[int]) -> Iterator[tuple[int, dict[str, float], str, bool]]:
     """Each span's first decision, if a suggestion was on screen. A later one may follow a withheld suggestion.
 
-    It yields the suggestion's version, its probabilities, and the chosen technique, which is empty for an exit.
+    It yields the suggestion's version, its probabilities, the chosen technique, which is empty for an exit, and
+    whether the model had suggested that exit.
     """
-    shown = (f"suggestion__{name}" for name in ("start", "end", "prediction__version", "techniques"))
+    shown = (f"suggestion__{name}" for name in ("start", "end", "prediction__version", "techniques", "is_innocent"))
     decided = Annotation.objects.exclude(kind=Annotation.Kind.OPEN).order_by("assignment", "pk")
-    rows = decided.values_list("assignment", "start", "end", "technique", *shown)
+    rows = decided.values_list("assignment", "start", "end", "kind", "technique", *shown)
     for batch in batches(work):
         helped = set(Prediction.objects.filter(assignment__in=batch).values_list("assignment", flat=True))
         seen = set()
-        for pk, start, end, chosen, *edges, version, techniques in rows.filter(assignment__in=helped).iterator():
+        found = rows.filter(assignment__in=helped).iterator()
+        for pk, start, end, kind, chosen, *edges, version, techniques, is_innocent in found:
             # Moving an edge copies a decision, with the suggestion for its earlier place.
             if edges == [start, end] and (pk, start, end) not in seen:
-                yield version, techniques, chosen
+                yield version, techniques, chosen, is_innocent and kind == Annotation.Kind.NONE
             seen.add((pk, start, end))
 
 
@@ -96,9 +98,11 @@ def _reception(codebook: Codebook, work: Iterable[int]) -> dict[str, Any]:
     counts: defaultdict[int, Counter[Any]] = defaultdict(Counter)
     confusion: Counter[tuple[str, str]] = Counter()
     alike: Counter[tuple[int, str, tuple[str, ...]]] = Counter()
-    for version, techniques, chosen in _first_decisions(work):
+    for version, techniques, chosen, is_suggested_exit in _first_decisions(work):
         ranking, chosen = list(map(codebook.merged, ranked(techniques))), chosen and codebook.merged(chosen)
-        if not chosen or chosen in ranking:  # or it was added to the codebook later
+        if is_suggested_exit:
+            counts[version]["accepted"] += 1
+        elif not chosen or chosen in ranking:  # or it was added to the codebook later
             # What follows the chosen technique changes nothing.
             alike[version, chosen, tuple(ranking[: ranking.index(chosen) + 1 if chosen else 1])] += 1
     for (version, chosen, leading), count in alike.items():

@@ -28,12 +28,21 @@ def find(assignment: Assignment, version: ModelVersion, spans: Sequence[Span]) -
 
 
 def store(
-    assignment: Assignment, version: ModelVersion, spans: Sequence[Span], probabilities: Sequence[Mapping[str, float]]
+    assignment: Assignment,
+    version: ModelVersion,
+    spans: Sequence[Span],
+    probabilities: Sequence[Mapping[str, float]],
+    innocent: Sequence[Span] = (),
 ) -> None:
     """Store a prediction. All but the newest few lose their probabilities, or are deleted if they were never shown."""
     rows = [[float(f"{row[technique]:.4g}") for technique in version.codebook.techniques] for row in probabilities]
     prediction = Prediction(
-        assignment=assignment, version=version, spans_hash=spans_hash(spans), spans=spans, probabilities=rows
+        assignment=assignment,
+        version=version,
+        spans_hash=spans_hash(spans),
+        spans=spans,
+        probabilities=rows,
+        innocent=innocent,
     )
     with suppress(locks.Gone), locks.work(assignment):
         Prediction.objects.bulk_create(

@@ -118,6 +118,7 @@ def _record_shown(
     """`own` is by the version's own techniques. What is shown is by the project's."""
     assignment, codebook, techniques = rules.assignment, rules.project.codebook, rules.mapping.probabilities(own)
     shown = Suggestion(prediction=prediction, **span._asdict(), techniques=techniques, stored_codebook_id=codebook.hash)
+    shown.is_innocent = list(span) in prediction.innocent
     shown.answers = codebook.answer_probabilities(techniques)
     with locks.articles(assignment.article.project_id, [assignment.article_id]):
         if not Prediction.objects.filter(pk=prediction.pk).exists():  # it has been superseded since it was read

@@ -8,33 +8,41 @@ from annotator.services.jobs import jobs
 from annotator.services.learning import versions
 from annotator.services.learning.new_languages import is_unread
 from ml.codebooks.mapping import mapping
-from ml.measures import comparison
+from ml.measures import succession
+from ml.measures.succession import Verdict
 
 
 def conclude(*, job: Job, project: Project, version: ModelVersion) -> None:
-    """Keep the new version, and activate it if it has a claim to be."""
+    """Keep the new version, and activate it if it has a claim to be. The job ends with the version that names it."""
     with locks.project(project.pk):
         jobs.record(job)
         project.refresh_from_db(fields=["stored_codebook"])
         added = versions.add_version(copy(version))  # so that this can be repeated after a rollback
-        active = versions.active_version(project)
-        is_compared = added.compared_with_id is not None
-        said = [comparison.verdict(added.scores) if added.scores and is_compared else added.verdict]
-        takes_over = bool(added.scores and added.scores.get("better"))
-        if gained := _languages(project, added, beyond=active):
-            said = [f"It is of use in {gained}.", *said * bool(added.scores and added.scores.get("articles"))]
-            takes_over = True
-        if not takes_over and (advantage := _other_advantage(job, project, added, active)):
-            said.append(advantage)
-            takes_over = True
-        if takes_over and (hindrance := _hindrance(job, project, added, active)):
-            said.append(f"But {hindrance}.")
-            takes_over = False
-        added.verdict = " ".join(said)
-        added.save(update_fields=["verdict"])
+        takes_over, *said = _verdict(job, project, added)
+        added.verdict, added.took_over = " ".join(filter(None, said)), takes_over
+        added.save(update_fields=["verdict", "took_over"])
         if takes_over:
             versions.activate(project=project, version=added, user=None)
-        jobs.finish(job, Job.State.DONE, report={"took_over": takes_over}, losses=job.losses)
+        if added.job_id:
+            jobs.finish(job, Job.State.DONE, report={"took_over": takes_over}, losses=job.losses)
+        else:
+            jobs.record(job, params=job.params | {"first": added.pk})
+
+
+def _verdict(job: Job, project: Project, new: ModelVersion) -> Verdict:
+    active = versions.active_version(project)
+    if new.scores and new.compared_with_id:
+        verdict = succession.judge(new.scores)
+    else:
+        verdict = Verdict(False, new.verdict, "You can activate it yourself.")
+    if gained := _languages(project, new, beyond=active):
+        compared = verdict.reason if new.scores and new.scores.get("articles") else ""
+        verdict = Verdict(True, f"It is of use in {gained}. {compared}".strip())
+    elif not verdict.takes_over and (advantage := _other_advantage(job, project, new, active)):
+        verdict = Verdict(True, f"{verdict.reason} {advantage}")
+    if verdict.takes_over and (hindrance := _hindrance(job, project, new, active)):
+        return Verdict(False, f"{verdict.reason} But {hindrance}.")
+    return verdict
 
 
 def _languages(project: Project, version: ModelVersion | None, *, beyond: ModelVersion | None) -> str:
@@ -52,7 +60,7 @@ def _other_advantage(job: Job, project: Project, new: ModelVersion, active: Mode
     """Why a version should take over without having proved better. Empty if it should not."""
     if active is None:
         return "It is the only model that fits the codebook."
-    if new.scores and comparison.is_worse(new.scores):
+    if new.scores and succession.is_likely_worse(new.scores):
         return ""
     if not (new.scores and new.scores.get("gain_interval")) and 2 * new.labels < active.labels:
         return ""  # a few labels must not push out an installed model that learned from thousands

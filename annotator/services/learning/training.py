@@ -14,11 +14,22 @@ from annotator.services.jobs import jobs
 from annotator.services.learning import training_data, versions
 from ml.errors import Refusal
 from ml.measures.held_out import FOLDS, OWN, REFERENCE, choose_method
-from ml.recipes import QUICK, QUICK_MULTILINGUAL, STARTER, Recipe, cost, load_recipe, quick_recipe, recipe_names
+from ml.recipes import (
+    QUICK,
+    QUICK_MULTILINGUAL,
+    STARTER,
+    THOROUGH,
+    Recipe,
+    cost,
+    load_recipe,
+    quick_recipe,
+    recipe_names,
+)
 from ml.recipes.cost import DataSize
 from propaganda_app.celery import BACKGROUND
 
-MAIN_RECIPES = ("quick", "hier-miml-small", "hier-miml")  # the page folds the others away
+MAIN_RECIPES = (QUICK, THOROUGH, "hier-miml")  # the page folds the others away
+THOROUGH_FROM = 1000
 # The `cause` of a retraining that began unasked.
 CODEBOOK = "codebook"  # it follows a change of the codebook, or decisions on its labels
 LANGUAGE = "language"  # it tries to bring suggestions to a new one
@@ -40,9 +51,14 @@ def is_multilingual(project: Project) -> bool:
 
 
 def default_recipe(project: Project, device: str) -> str:
-    if is_multilingual(project):
-        return QUICK_MULTILINGUAL
-    return "hier-miml" if device == "cuda" else QUICK
+    """On a GPU `thorough` costs little, and gains from THOROUGH_FROM labels on."""
+    is_thorough = device == "cuda" and training_data.has_labels(project, THOROUGH_FROM)
+    return _in_kind(THOROUGH if is_thorough else QUICK, multilingual=is_multilingual(project))
+
+
+def has_learned(project: Project, snapshot: Snapshot) -> bool:
+    """Whether a version has been trained on the very labels of this snapshot."""
+    return project.versions.filter(snapshot__hash=snapshot.hash).exists()
 
 
 def quick_recipe_of(project: Project) -> Recipe:
@@ -105,7 +121,7 @@ def _seconds(recipe: Recipe, train: DataSize, test: DataSize | None, last: Snaps
     """Estimate a retraining's time. No `test` set means cross-validation. What the `last` one encoded is cached."""
     unread = max(train.characters - last.characters, 0) if last else (train + (test or DataSize())).characters
     fitting = cost.training_seconds(recipe, train, gflops) * (1 if test else 1 + FOLDS)
-    scoring = cost.prediction_seconds(recipe, test, gflops) if test and recipe.kind != "frozen" else 0
+    scoring = cost.prediction_seconds(recipe, test, gflops) if test and not recipe.has_frozen_encoder else 0
     reading = cost.reading_seconds(unread, gflops, multilingual=recipe.multilingual)
     return reading + cost.finder_seconds(train) + fitting + scoring
 

@@ -75,9 +75,9 @@ def _held_out(project: Project) -> int:
     return project.articles.settled().count() - trained_on.count()
 
 
-def has_labels(project: Project) -> bool:
-    """Whether there is anything to train on."""
-    return _labels_in(snapshots.articles_by_role(project)[TRAIN]).exists()
+def has_labels(project: Project, least: int = 1) -> bool:
+    """Whether there are so many labels to train on."""
+    return _labels_in(snapshots.articles_by_role(project)[TRAIN]).order_by()[least - 1 :].exists()
 
 
 def obstacle(project: Project, recipe: Recipe | None = None) -> str:

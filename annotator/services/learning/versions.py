@@ -110,6 +110,7 @@ def add_version(version: ModelVersion) -> ModelVersion:
     manifest = Manifest.read(version.folder)
     version.recipe, version.labels = manifest.recipe.name, manifest.labels
     version.languages = by_language.served(manifest, version.scores and version.scores.get("languages"))
+    version.usual_confidence = manifest.usual_confidence
     version.stored_codebook = store_codebook(manifest.codebook)
     with locks.project(version.project_id) if version.project_id else locks.server():
         version.number = 0

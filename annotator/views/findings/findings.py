@@ -81,7 +81,7 @@ def findings_page(request: Request, pk: int) -> HttpResponse:
             "can_read_more": active
             and articles.filter(language__in=active.languages).exclude(scans__version=active).exists(),
             "project_pass": project_passes.latest(project, Job.Kind.SCAN),
-            "confidence": USUAL_CONFIDENCE,
+            "confidence": version.usual_confidence if version else USUAL_CONFIDENCE,
         }
 
     return render_report(request, project, "findings", counted, shape)

@@ -24,7 +24,7 @@ from annotator.web import holding, turns
 from annotator.web.request import Request
 from annotator.web.turns import UNCHANGED
 from ml.errors import Refusal
-from ml.proposals import THRESHOLD, USUAL_CONFIDENCE
+from ml.proposals import LEAST_CONFIDENCE, USUAL_CONFIDENCE
 from ml.text.documents import Span
 
 
@@ -37,11 +37,12 @@ def editor(request: Request, pk: int) -> HttpResponse:
     screen = EditorScreen(request, assignment, read_state(request.GET) | {"offer": ""})
     if screen.editable:
         suggestions.look_ahead(screen.rules, work_order.upcoming(project=article.project, user=request.user, after=pk))
+    usual = screen.version.usual_confidence if screen.version else USUAL_CONFIDENCE
     context = screen.context() | {
         "project": article.project,
         "state": screen.state(),
         "looks": looks(screen.codebook, {row.technique for row in screen.log.rows}),
-        "confidence": {"least": round(100 * THRESHOLD), "usual": round(100 * USUAL_CONFIDENCE)},
+        "confidence": {"least": round(100 * LEAST_CONFIDENCE), "usual": round(100 * usual)},
         "longest_comment": editing.LONGEST_COMMENT,
         "whose": "mine" if assignment.user_id == request.user.pk else assignment.pk,
         "source": article.sources.first(),

@@ -150,6 +150,11 @@ class Panel:
         return [(technique, p, self._post(technique, self.walk, direct=rank > 0)) for rank, (technique, p) in ranking]
 
     @property
+    def is_innocent(self) -> bool:
+        """Whether to suggest “No technique here”. A person who has answered a question thinks otherwise."""
+        return bool(self.suggestion and self.suggestion.is_innocent and not self.walk.given and not self.labels)
+
+    @property
     def exits(self) -> list[tuple[object, str]]:
         return [(exit, self._post(id, self.walk)) for id, exit in EXITS.items()]
 

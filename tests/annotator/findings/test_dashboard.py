@@ -11,7 +11,6 @@ from annotator.models.likely_mistakes import LikelyMistake
 from annotator.models.reports import Report
 from annotator.services.findings import stored_reports
 from ml.codebooks.files import built_in
-from ml.proposals import USUAL_CONFIDENCE
 from tests.annotator.conftest import at, change, label, run_queued
 from tests.annotator.simulation import add_article, add_version, add_work, simulate
 
@@ -125,7 +124,7 @@ def test_findings_divide_each_side_by_the_words_that_it_has_read(get, project, a
     add_work(add_article(project, words(400), {"outlet": " Post "}), annotator, [])
     add_work(unsettled := add_article(project, words(1000), post), annotator, [DOUBT], status="open")
     add_work(add_article(project, words(50), {}), None, [DOUBT])
-    scan(unsettled, version, USUAL_CONFIDENCE, 0.9, 0.9, USUAL_CONFIDENCE - 0.01)
+    scan(unsettled, version, version.usual_confidence, 0.9, 0.9, version.usual_confidence - 0.01)
     scan(wire, add_version(project, 2), 0.9)
     page = get("findings").context
     assert rates(page) == {"Post": [4, 3], "Herald": [20, None], "(not given)": [20, None]}

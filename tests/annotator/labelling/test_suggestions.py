@@ -50,6 +50,17 @@ def test_a_suggestion_is_stored_when_shown_and_is_no_label(workers, starter, wor
     assert state(work) == [("vile", "open")]
 
 
+def test_no_technique_is_suggested_for_an_innocent_span(client, workers, starter, work, panel, monkeypatch):
+    monkeypatch.setattr("ml.neural.model.Model.innocent", lambda _, text, spans, language: [True])
+    panel()
+    run_queued()
+    assert "looks innocent" in panel()
+    assert "looks innocent" not in panel("start=4&end=8&given=target")
+    press(client, work, panel(), "x")
+    row = work.annotations.live().get()
+    assert (row.kind, row.suggestion.outcome(row)) == ("none", "accepted")
+
+
 @pytest.mark.parametrize(("key", "outcome"), [("Enter", "accepted"), ("b", "corrected"), ("x", "rejected")])
 def test_what_the_person_did_with_it_is_stored(client, workers, starter, work, panel, key, outcome):
     panel()

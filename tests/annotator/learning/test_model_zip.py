@@ -84,7 +84,7 @@ def test_a_model_predicts_the_same_after_a_trip_with_stowaways(install, trained,
     assert not any(word in settings for word in ("run.Model", "weights.bin", "private.txt"))
     before, after = neural.load(trained), neural.load(folder)
     assert after.predict(TEXT, DOCUMENTS[0].spans) == before.predict(TEXT, DOCUMENTS[0].spans)
-    assert after.finder().chances(TEXT) == before.finder().chances(TEXT)
+    assert after.finder().chances(TEXT)[1].equal(before.finder().chances(TEXT)[1])
 
 
 def test_an_installed_model_finds_spans_in_an_analysis(project, admin, files, tmp_path):

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from annotator import worker
 from annotator.db import outages
+from annotator.formats import model_zip
 from annotator.models import Article, Worker
 from annotator.services.corpus import articles, imports
 from annotator.services.jobs import jobs
@@ -102,8 +103,14 @@ def test_a_text_that_either_project_holds_out_is_never_trained_on(project, refer
     }
 
 
-def test_a_small_project_gets_past_the_starter_by_cross_validation(project, starter, load):
+def test_a_small_project_gets_past_the_starter_by_cross_validation(project, starter, load, monkeypatch):
+    def spy(model, document, *scored):
+        leaks.append(document.hash in model.manifest.trained_on)
+        return held_out.pairs_of(model, document, *scored)
+
     load(train=range(6))
+    leaks = []
+    monkeypatch.setattr(comparison, "pairs_of", spy)
     version = retrain(project)
     assert (version.scores["method"], version.scores["articles"], version.compared_with) == (
         "cross-validation",
@@ -114,19 +121,12 @@ def test_a_small_project_gets_past_the_starter_by_cross_validation(project, star
     assert versions.active_version(project) == version
     assert len(version.job.losses) > 10
 
+    assert leaks == [False] * 18  # both on each article, and the starter again on the newly learned ones
+
     load(train=[7])
-    second = retrain(project)  # the active version has seen all but one article
-    assert (second.scores["articles"], versions.active_version(project)) == (1, version)
-    assert "Only 1" in second.verdict
-
-
-def test_no_fold_is_scored_by_a_model_that_saw_it(project, starter, load, monkeypatch):
-    load(train=range(5))
-    leaks, pairs_of = [], held_out.pairs_of
-    spy = lambda model, d, _: leaks.append(d.hash in model.manifest.trained_on) or pairs_of(model, d, d)  # noqa: E731
-    monkeypatch.setattr(comparison, "pairs_of", spy)
-    retrain(project)
-    assert leaks == [False] * 10
+    second = retrain(project)  # one article can prove nothing, and its corrections still reach the suggestions
+    assert (second.scores["articles"], versions.active_version(project)) == (1, second)
+    assert "only 1 of the 5" in second.verdict
 
 
 def test_the_projects_own_held_out_articles_come_before_the_references(project, reference, starter, load):
@@ -137,7 +137,19 @@ def test_the_projects_own_held_out_articles_come_before_the_references(project, 
     second = retrain(project)
     assert (second.scores["method"], second.scores["labels"]) == ("own", 102)
     assert versions.active_version(project) == first
-    assert "could be chance" in second.verdict
+    assert "has not shown itself better" in second.verdict
+
+
+def test_thorough_has_a_quick_version_serve_first(project, starter, load, tmp_path):
+    load(train=range(5), dev=range(20, 37))
+    thorough = retrain(project, "thorough")
+    quick = project.versions.get(recipe="quick")
+    assert (quick.took_over, quick.number, thorough.compared_with) == (True, 1, quick)
+    assert thorough.took_over == (thorough.scores["new"]["f1"] > thorough.scores["active"]["f1"])
+    (tmp_path / "model.zip").write_bytes(b"".join(model_zip.write(thorough.folder)))
+    installed, _ = versions.install_zip(project=project, path=tmp_path / "model.zip")
+    text = corpus.document(40).text
+    assert neural.load(installed.folder).propose(text) == neural.load(thorough.folder).propose(text) != []
 
 
 def test_a_fine_tuned_version_with_nothing_to_score_on_waits_for_a_click(client, project, admin, starter, load):
@@ -192,9 +204,12 @@ def test_too_little_data_is_explained(project, load):
     assert len(training.plan(project).missing) == 12
 
 
-@pytest.mark.parametrize(("device", "default"), [("cpu", "quick"), ("cuda", "hier-miml")])
-def test_the_default_recipe_follows_the_workers_device(project, load, device, default):
+@pytest.mark.parametrize(
+    ("device", "least", "default"), [("cpu", 6, "quick"), ("cuda", 7, "quick"), ("cuda", 6, "thorough")]
+)
+def test_the_default_recipe_follows_the_device_and_the_labels(project, load, monkeypatch, device, least, default):
     load(train=[1])
+    monkeypatch.setattr(training, "THOROUGH_FROM", least)
     Worker.objects.create(name="w", queue="background", device=device, gflops=100, heartbeat=timezone.now())
     options = training.plan(project).options
     assert [option.recipe.name for option in options if option.is_default] == [default]
@@ -202,7 +217,7 @@ def test_the_default_recipe_follows_the_workers_device(project, load, device, de
 
 
 def test_the_command_makes_the_starter_if_no_server_ever_has(project, starter_model, load, capsys):
-    load(train=range(6))
+    load(dev=range(17), train=range(20, 23))
     call_command("retrain")
     assert "Active now: v1 quick" in capsys.readouterr().out
 

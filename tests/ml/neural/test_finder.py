@@ -36,9 +36,9 @@ def test_with_too_little_data_it_proposes_nothing_and_says_why(starter_model):
 
 def test_no_technique_trains_as_a_negative_and_cannot_be_judged_as_nothing(starter_model):
     document = replace(TRAIN[0], negatives=(Span(0, 7),), unjudged=(Span(8, 14),))
-    (example,) = finder._examples(starter_model.classifier.encoder, document)
+    (example,) = finder._examples(starter_model.classifier.encoder, starter_model.codebook, document)
     assert example.weights[:3].tolist() == [finder.REJECTED_WEIGHT, 0, 1]
-    assert example.targets[:3].tolist() == [0, 0, 0]
+    assert example.targets[:, 0][:3].tolist() == [0, 0, 0]
 
 
 @given(st.lists(st.tuples(st.sampled_from("ab é🔥.,\n"), st.floats(0, 1)), min_size=1, max_size=60))
