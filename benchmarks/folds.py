@@ -18,6 +18,7 @@ from ml import neural
 from ml.codebooks.files import built_in
 from ml.measures import scoring
 from ml.neural.finder_calibration import innocent_spans
+from ml.proposals import Proposal
 from ml.recipes import load_recipe
 from ml.reproduce.study import FOLDS, deal_folds
 from ml.text.documents import Document, Label
@@ -31,6 +32,7 @@ class Outcome(NamedTuple):
     earlier_marked: Articles
     gold: dict[str, Sequence[Label]]
     found: dict[str, Sequence[Label]]
+    proposed: dict[str, list[Proposal]]
     confidences: list[tuple[float, bool]]  # of each proposal, and whether it touches a gold span
     doubted: dict[str, list[bool]]  # whether “No technique here” is suggested, for gold and for innocent spans
 
@@ -40,14 +42,22 @@ def measure(name: str, train: Sequence[Document], test: Sequence[Document]) -> O
     model, draw = neural.train(load_recipe(name), built_in(), train), random.Random(1)
     seconds, confidences = time.perf_counter() - began, []
     doubted: dict[str, list[bool]] = {"gold": [], "innocent": []}
+    proposed = {d.id: model.propose(d.text) for d in test}
     for d in test:
         gold = scoring.merge(d.spans)
-        confidences += [(p.confidence, scoring.shared_characters(p.span, gold) > 0) for p in model.propose(d.text)]
+        confidences += [(p.confidence, scoring.shared_characters(p.span, gold) > 0) for p in proposed[d.id]]
         doubted["gold"] += model.innocent(d.text, d.spans)
         doubted["innocent"] += model.innocent(d.text, innocent_spans(d, [span.length for span in d.spans], draw))
     asked = accuracy.ask(model, test), accuracy.ask(model, test, as_marked=True)
     labels = {d.id: d.labels for d in test}, {d.id: model.find_labels(d.text) for d in test}
-    return Outcome(seconds, *asked, dict(labels[0]), dict(labels[1]), confidences, doubted)
+    return Outcome(seconds, *asked, dict(labels[0]), dict(labels[1]), proposed, confidences, doubted)
+
+
+def out_of_fold(folder: Path, recipe: str = "quick") -> list[Outcome]:
+    """What a run of this script has left in its folder."""
+    if not (paths := sorted(folder.glob(f"{recipe}-[0-9].pickle"))):
+        raise SystemExit(f"First run: python -m benchmarks.folds {recipe} --out {folder}")
+    return [Outcome(*pickle.loads(path.read_bytes())) for path in paths]
 
 
 def describe(name: str, outcomes: Sequence[Outcome]) -> None:
@@ -89,8 +99,8 @@ def main() -> None:
         test = dev if part == "dev" else [d for d in train + dev if folds[d.id] == int(part)]
         held_out = {d.id for d in test}
         outcome = measure(args.recipe, [d for d in train + dev if d.id not in held_out], test)
-        paths[part].write_bytes(pickle.dumps(outcome))
-    done = {part: pickle.loads(path.read_bytes()) for part, path in paths.items() if path.exists()}
+        paths[part].write_bytes(pickle.dumps(tuple(outcome)))
+    done = {part: Outcome(*pickle.loads(path.read_bytes())) for part, path in paths.items() if path.exists()}
     if "dev" in done:
         describe("dev", [done.pop("dev")])
     if done:

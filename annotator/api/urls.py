@@ -5,6 +5,7 @@ from django.urls import path, re_path
 from annotator.api import errors, schema
 from annotator.api.corpus import articles, exports, imports
 from annotator.api.endpoint import Endpoint
+from annotator.api.findings import findings
 from annotator.api.jobs import jobs
 from annotator.api.labelling import annotations, assignments, suggestions, taxonomy
 from annotator.api.learning import versions
@@ -46,6 +47,8 @@ ENDPOINTS: dict[str, type[Endpoint]] = {
     "imports/<int:upload>/take-back/": imports.TakeBack,
     f"{PROJECT}export/": exports.Export,
     f"{PROJECT}export/summary/": exports.Summary,
+    f"{PROJECT}findings/": findings.Findings,
+    f"{PROJECT}findings/model-spans/": findings.ModelSpans,
     f"{PROJECT}jobs/": jobs.Jobs,
     "jobs/<int:job>/": jobs.OneJob,
     "jobs/<int:job>/cancel/": jobs.Cancel,

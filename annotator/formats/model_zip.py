@@ -18,6 +18,7 @@ from typing import IO, Any, Protocol, get_type_hints
 
 from safetensors import SafetensorError, safe_open
 
+from annotator.formats.writers import cards
 from annotator.formats.writers.chunks import CHUNK, from_start
 from annotator.formats.writers.zips import zipped
 from ml.codebooks.codebook import Codebook
@@ -75,17 +76,18 @@ def _parts(found: Manifest) -> list[str]:
     return names
 
 
-def write(folder: Path) -> Iterator[bytes]:
-    """Refuses at once, not halfway through the download."""
+def write(folder: Path, scores: Mapping[str, Any] | None = None) -> Iterator[bytes]:
+    """With a model card, which gives the `scores`. Refuses at once, not halfway through the download."""
 
     def chunks(name: str) -> Iterator[bytes]:
         with (folder / name).open("rb") as file:
             yield from from_start(file)
 
-    names = [manifest.FILE, *_parts(Manifest.read(folder))]
+    names = [manifest.FILE, *_parts(found := Manifest.read(folder))]
     if missing := [name for name in names if not (folder / name).is_file()]:
         raise Refusal(f"The model is damaged: its {missing[0]} is missing.")
-    return zipped(((name, chunks(name)) for name in names), level=0)  # weights hardly shrink
+    card = "README.md", [cards.of_model(found, scores).encode()]
+    return zipped([card, *((name, chunks(name)) for name in names)], level=0)  # weights hardly shrink
 
 
 class _Source(Protocol):

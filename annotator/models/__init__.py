@@ -3,6 +3,7 @@
 from annotator.models import likely_mistakes, reports, reviews, search, tokens
 from annotator.models.articles import Article, Source
 from annotator.models.assignments import Assignment
+from annotator.models.check_samples import CheckSample, Passage
 from annotator.models.codebook_changes import CodebookChange, GuidelineReading
 from annotator.models.codebooks import StoredCodebook
 from annotator.models.damaged_models import DamagedModel
@@ -18,6 +19,7 @@ __all__ = [
     "Article",
     "Assignment",
     "BlindingTrial",
+    "CheckSample",
     "CodebookChange",
     "DamagedModel",
     "Edit",
@@ -28,6 +30,7 @@ __all__ = [
     "Membership",
     "ModelVersion",
     "Origin",
+    "Passage",
     "PasswordLink",
     "Prediction",
     "Project",

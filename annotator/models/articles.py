@@ -97,6 +97,7 @@ class Article(models.Model):
     words = models.PositiveIntegerField()  # as its language counts them
     split = models.CharField(max_length=8, choices=Split)
     archived = models.BooleanField(default=False)
+    is_passage = models.BooleanField(default=False)  # of a check sample, and no article of the corpus
     for_practice = models.BooleanField(default=False)
     wanted = models.PositiveSmallIntegerField(null=True)  # how many people are to label it, if not the project's number
     # These four follow from the assignments; `article_status.refresh_statuses` keeps them.

@@ -35,6 +35,8 @@ class Job(models.Model):
         INDEX = "index"  # encode gold spans for that
         COUNT = "count"  # a large project's dashboard figures
         RELABEL = "relabel"  # carry out a merge of techniques, or undo it
+        DRAW = "draw"  # a check sample
+        HELP_SCAN = "help-scan"  # a further worker's share of a scan
         FIT = "fit"  # a starter for a project's own codebook
 
     class State(models.TextChoices):

@@ -65,6 +65,7 @@ class Project(UnderCodebook):
     suggestions = models.CharField(max_length=16, choices=Suggestions, default=Suggestions.ALWAYS)
     withheld = models.FloatField(null=True, blank=True)  # see `withheld_share`
     retrain_every = models.PositiveIntegerField(default=0)  # settled articles; 0 for never
+    reads_new = models.BooleanField(default=False)  # the model reads each article as it arrives
     # When the upkeep is to fit a starter to a new or changed codebook, and when to retrain for it.
     starter_due_at = models.DateTimeField(null=True, blank=True)
     training_due_at = models.DateTimeField(null=True, blank=True)

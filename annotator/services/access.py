@@ -96,17 +96,20 @@ def _to_label(user: User, member: Membership, article: str = "") -> Q:
     return held
 
 
-def still_to_label(user: User, project: Project) -> QuerySet[Article]:
+def still_to_label(user: User | None, project: Project) -> QuerySet[Article]:
     """The articles that a user is labelling or may yet get. Others' labels on them are hidden from that user."""
+    if user is None:  # the command line
+        return project.articles.none()
     member = project.member(user)
     return project.articles.filter(_to_label(user, member)) if member else project.articles.all()
 
 
-def visible_work(user: User, project: Project) -> QuerySet[Assignment]:
+def visible_work(user: User | None, project: Project) -> QuerySet[Assignment]:
     """The assignments whose labels someone may see, in any page, count, search or export. Practice is never one."""
-    member = project.member(user)
     work = Assignment.objects.filter(article__project=project, is_practice=False)
-    if member is None:
+    if user is None:  # the command line
+        return work
+    if (member := project.member(user)) is None:
         return work.none()
     if not member.is_at_least(Role.REVIEWER):
         return work.filter(user=user)

@@ -15,6 +15,8 @@ STYLES = {
     "percent": "{:.0f}%",
     "gain": "{:+.1f}",
     "rate": "{:,.1f}",
+    "fine_rate": "{:,.2f}",
+    "rate_gain": "{:+,.1f}",
 }
 IN_HUNDREDTHS = ("points", "percent", "gain")
 

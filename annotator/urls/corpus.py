@@ -23,6 +23,7 @@ urlpatterns: list[URLPattern] = [
     path("projects/<int:pk>/uploads/<int:job>/take-back/", imports.take_back, name="take-back"),
     path("projects/<int:pk>/export/", exports.export_page, name="export"),
     *(path(f"projects/<int:pk>/export/{f}/", exports.download, {"format": f}, name=f"export-{f}") for f in FORMATS),
+    path("projects/<int:pk>/export/dataset/", exports.download_dataset, name="export-dataset"),
     path("work/<int:pk>/html/", exports.article_page, name="export-html"),
     path("projects/<int:pk>/models/<int:version>/download/", exports.download_model, name="download-model"),
     path("projects/<int:pk>/models/install/", exports.install_model, name="install-model"),

@@ -2,7 +2,16 @@
 
 from django.urls import URLPattern, path
 
-from annotator.views.findings import agreement, agreement_change, dashboard, findings, likely_mistakes, project_passes
+from annotator.views.findings import (
+    agreement,
+    agreement_change,
+    check_samples,
+    dashboard,
+    findings,
+    likely_mistakes,
+    project_passes,
+    sharing,
+)
 
 urlpatterns: list[URLPattern] = [
     path("projects/<int:pk>/dashboard/", dashboard.overview, name="dashboard"),
@@ -13,7 +22,14 @@ urlpatterns: list[URLPattern] = [
     path("projects/<int:pk>/pull/", agreement.pull_page, name="pull"),
     path("projects/<int:pk>/pull/spans/", agreement.trials, name="trials"),
     path("projects/<int:pk>/findings/", findings.findings_page, name="findings"),
-    path("projects/<int:pk>/findings/csv/", findings.findings_csv, name="findings-csv"),
+    path("projects/<int:pk>/findings/csv/", sharing.findings_csv, name="findings-csv"),
+    path("projects/<int:pk>/findings/model-spans/", sharing.model_spans, name="model-spans"),
+    path("projects/<int:pk>/findings/report/", sharing.report, name="findings-report"),
+    path("projects/<int:pk>/findings/spans/", findings.spans, name="findings-spans"),
+    path("projects/<int:pk>/findings/read-new/", findings.read_new, name="read-new"),
+    path("projects/<int:pk>/findings/samples/", check_samples.samples_page, name="check-samples"),
+    path("projects/<int:pk>/findings/samples/draw/", check_samples.draw, name="draw-sample"),
+    path("projects/<int:pk>/findings/samples/<int:number>/", check_samples.change, name="change-sample"),
     path("projects/<int:pk>/findings/scan/", project_passes.scan, name="scan"),
     path("projects/<int:pk>/mistakes/", likely_mistakes.mistakes, name="mistakes"),
     path("projects/<int:pk>/mistakes/check/", project_passes.audit, name="audit"),

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
+from itertools import accumulate, groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ml.codebooks.codebook import Codebook
@@ -17,6 +19,7 @@ class Point(NamedTuple):
     x: float
     y: float
     title: str = ""  # a point with one gets a mark
+    is_after_gap: bool = False  # no line leads to it
 
 
 def round_up(value: float) -> float:
@@ -44,7 +47,12 @@ def line_chart(
 
     def line(name: str, points: Sequence[Point]) -> dict[str, Any]:
         marks = [Point(x(p.x), y(p.y), p.title) for p in points if p.title and len(points) <= MOST_MARKS]
-        return {"name": name, "points": " ".join(f"{x(p.x)},{y(p.y)}" for p in points), "marks": marks}
+        runs = groupby(zip(accumulate(p.is_after_gap for p in points), points, strict=True), itemgetter(0))
+        return {
+            "name": name,
+            "runs": [" ".join(f"{x(p.x)},{y(p.y)}" for _, p in run) for _, run in runs],
+            "marks": marks,
+        }
 
     return {
         "lines": [line(name, points) for name, points in series.items()],

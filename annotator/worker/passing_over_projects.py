@@ -3,12 +3,15 @@
 A pass is a generator that keeps its position in `job.params`. Wherever it yields, it can be dropped and called anew.
 """
 
+import random
 import threading
 import time
 from collections.abc import Callable, Iterator
 
+from django.db.models import Q
+
 from annotator.models import Article, Job, ModelVersion, Project
-from annotator.services.findings import stored_reports
+from annotator.services.findings import check_samples, stored_reports
 from annotator.services.jobs import jobs, project_passes
 from annotator.services.jobs.runner import Work
 from annotator.services.labelling import proposals
@@ -50,15 +53,30 @@ def _remaining(job: Job, place: str, pks: list[int], stage: str, progress: Progr
 
 
 def _scan(job: Job, progress: Progress) -> Iterator[None]:
+    """A job that helps takes the articles in a random order, and each skips what another has read meanwhile."""
     version = ModelVersion.objects.get(pk=job.params["version"])
     model = load(version, progress)
     articles = Project.objects.get(jobs=job).articles.current().filter(language__in=version.languages)
-    total, unread = articles.count(), list(articles.exclude(scans__version=version).values_list("pk", flat=True))
-    for done, pk in enumerate(sorted(unread), total - len(unread)):
+    unread, helped = articles.exclude(scans__version=version), Job.objects.filter(pk=job.subject or job.pk).unfinished()
+    total, pks = articles.count(), sorted(unread.values_list("pk", flat=True))
+    if job.kind == Job.Kind.HELP_SCAN:
+        random.shuffle(pks)
+    for done, pk in enumerate(pks, total - len(pks)):
         progress("Reading the articles", done, total)
-        for article in articles.filter(pk=pk):
+        for article in unread.filter(pk=pk):
+            if not helped.exists():
+                return
             proposals.store_scan(article, version, model.propose(article.text, article.written_in))
         yield
+
+
+def _help(job: Job, progress: Progress) -> None:
+    """It is of use only on a worker that is not reading this project already."""
+    reading = Job.objects.filter(Q(pk=job.subject) | Q(kind=job.kind, subject=job.subject), state=Job.State.RUNNING)
+    if reading.filter(worker=job.worker).exclude(pk=job.pk).exists():
+        project_passes.give_way(job)
+    else:
+        _in_turns(_scan)(job, progress)
 
 
 def _rank(job: Job, progress: Progress) -> Iterator[None]:
@@ -130,6 +148,8 @@ def _count(job: Job, progress: Progress) -> None:
 
 WORK: dict[str, Work] = {
     Job.Kind.SCAN: _in_turns(_scan),
+    Job.Kind.HELP_SCAN: _help,
+    Job.Kind.DRAW: check_samples.run,
     Job.Kind.RANK: _in_turns(_rank),
     Job.Kind.AUDIT: _in_turns(_audit),
     Job.Kind.COUNT: _count,

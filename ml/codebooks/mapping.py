@@ -69,15 +69,18 @@ class CodebookMapping:
         count = len(self.target.techniques)
         return count - len(self.unreached) >= min(2, count)
 
+    def counts(self, source: Mapping[str, float]) -> dict[str, float]:
+        """Amounts by the target's techniques. Parts of one share it by how common they are."""
+        frequencies, found = self.target.frequencies, dict.fromkeys(self.target.techniques, 0.0)
+        for id, amount in source.items():
+            for part in (parts := self.of(id)):
+                found[part] += amount * (frequencies[part] / sum(frequencies[other] for other in parts))
+        return found
+
     def probabilities(self, source: Mapping[str, float]) -> dict[str, float]:
-        """A model's probabilities over the target's techniques. Parts of one share it by how common they are."""
-        frequencies, found, is_whole = self.target.frequencies, dict.fromkeys(self.target.techniques, 0.0), True
-        for id, probability in source.items():
-            parts = self.of(id)
-            is_whole &= bool(parts)
-            for part in parts:
-                found[part] += probability * (frequencies[part] / sum(frequencies[other] for other in parts))
-        mass = 1 if is_whole else sum(found.values())
+        """A model's probabilities over the target's techniques."""
+        found = self.counts(source)
+        mass = 1 if all(map(self.of, source)) else sum(found.values())
         return {technique: probability / mass if mass else 0 for technique, probability in found.items()}
 
     def keeps(self, source: Mapping[str, float]) -> bool:

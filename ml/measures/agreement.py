@@ -10,10 +10,12 @@ import numpy as np
 
 from ml.codebooks.codebook import Codebook
 from ml.measures import disputes, scoring
-from ml.measures.intervals import Estimate, Sums, Totals, Values, estimate_of
+from ml.measures.intervals import ENOUGH_SPANS, ROUNDS, Estimate, Sums, Totals, Values, estimate_of
 from ml.text.documents import Label, Span
 
 SPANS, TECHNIQUES = "spans", "techniques"  # with the questions' ids, what people can agree on
+# Disagreements more or fewer in each resample. A sample that has met none could otherwise never doubt it.
+UNSEEN = np.append(0, np.random.default_rng(0).laplace(size=ROUNDS))
 
 Work = Mapping[Label, Mapping[str, str]]  # one person's labels on an article, each with its answers by question
 Unit = dict[int, Label]  # one passage, as each person who marked it labelled it
@@ -47,9 +49,10 @@ class Alpha:
         def alpha(totals: Totals) -> Values:
             counts = np.array([totals(("value", value)) for value in sorted(self._values)])
             n = counts.sum(0)
-            return np.asarray(1 - (n - 1) * (n - totals("matches")) / (n**2 - (counts**2).sum(0)))
+            differing = (n - totals("matches") + 2 * UNSEEN[: len(n)]).clip(0)
+            return np.asarray(1 - (n - 1) * differing / (n**2 - (counts**2).sum(0)))
 
-        return self._sums.resampled(alpha)
+        return self._sums.resampled(alpha)[: None if self.units >= ENOUGH_SPANS else 1]
 
 
 class Coverage(NamedTuple):
@@ -107,7 +110,7 @@ class Overlap:
             scores = (_weighted_f1(*(totals((people, field)) for field in Coverage._fields)) for people in recurring)
             return sum(scores, totals("weighted")) / totals("spans")
 
-        return sums.resampled(f1)
+        return sums.resampled(f1)[: None if self.spans.total() >= ENOUGH_SPANS else 1]
 
 
 def passages(codebook: Codebook, works: Mapping[int, Work]) -> list[Unit]:

@@ -8,9 +8,7 @@ import numpy as np
 from ml.codebooks.codebook import Codebook, Question
 from ml.codebooks.differences import differences
 from ml.measures.agreement import SPANS, TECHNIQUES, Agreement, Alpha, Work, compared, coverages_of
-from ml.measures.intervals import Values, difference, estimate_of
-
-ENOUGH_SPANS = 20  # on each side, for a verdict; a bootstrap of fewer gives intervals that are too narrow
+from ml.measures.intervals import ENOUGH_SPANS, Values, difference, estimate_of
 
 Articles = Iterable[tuple[int, Mapping[int, Work]]]
 Family = tuple[str, ...]  # techniques that one codebook tells apart and the other does not
@@ -79,7 +77,8 @@ class Tally:
         if subject == SPANS:
             return Figure(self.agreement.overlap.resampled(), self.agreement.overlap.spans.total())
         if subject in self._own:
-            return Figure(self._own[subject].resampled(), self._chosen[subject])
+            count = self._chosen[subject]
+            return Figure(self._own[subject].resampled()[: None if count >= ENOUGH_SPANS else 1], count)
         alpha = self.agreement.alphas.get(subject)
         return Figure(alpha.resampled(), alpha.units) if alpha else Figure(np.array([np.nan]), 0)
 
@@ -88,7 +87,7 @@ def _row(name: str, subject: str, tallies: Iterable[Tally], **about: Any) -> dic
     """One line of the comparison. `verdict` in `about` says why the two sides cannot be compared."""
     before, after = (tally.figure(subject) for tally in tallies)
     gain = None if "verdict" in about else difference(before.resampled, after.resampled)
-    if not (gain and gain["interval"]) or min(before.spans, after.spans) < ENOUGH_SPANS:
+    if not (gain and gain["interval"]):
         is_uniform = not gain and before.spans and after.spans
         verdict = "uniform" if is_uniform else "few"
     else:

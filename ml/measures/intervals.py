@@ -7,10 +7,11 @@ from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
-from ml.measures.held_out import ENOUGH_ARTICLES
-
-ROUNDS = 2000
+ROUNDS, TAIL = 2000, 0.025
+CAUTION = 1.15  # times the variance. Labels come in clusters, and a sample tends to miss the largest
+ENOUGH_ARTICLES, ENOUGH_SPANS = 15, 50  # for an interval that holds
 MOST_LOTS = 500  # more articles are pooled into this many lots, which bounds the cost and keeps the variance
 FEW_LOTS = 100  # below this, copying the draws of an amount's own lots is quicker than going through all
 
@@ -66,7 +67,7 @@ def estimate_of(values: Values) -> Estimate | None:
         return None
     if len(values) == 1:
         return Estimate(value=float(values[0]), interval=None)
-    low, high = np.percentile(values[np.isfinite(values)], [2.5, 97.5])
+    low, high = np.percentile(values[np.isfinite(values)], [100 * TAIL, 100 - 100 * TAIL])
     return Estimate(value=float(values[0]), interval=(float(low), float(high)))
 
 
@@ -81,7 +82,11 @@ def difference(first: Values, second: Values) -> Estimate | None:
 
 @lru_cache(maxsize=4)
 def _draws(lots: int) -> Values:
-    """How often each lot is drawn in each round: (lots, 1 + ROUNDS). Seeded, so a page gives the same twice."""
-    drawn = np.random.default_rng(0).integers(lots, size=(ROUNDS, lots)) + lots * np.arange(ROUNDS)[:, None]
+    """How often each lot is drawn in each round: (lots, 1 + ROUNDS). Seeded, so a page gives the same twice.
+
+    A round draws fewer than all, which widens the interval of a ratio as Student's t does, and then by CAUTION.
+    """
+    size = int((lots - 1) * (special.ndtri(TAIL) / special.stdtrit(lots - 1, TAIL)) ** 2 / CAUTION) if lots > 1 else 1
+    drawn = np.random.default_rng(0).integers(lots, size=(ROUNDS, max(size, 1))) + lots * np.arange(ROUNDS)[:, None]
     counts = np.bincount(drawn.ravel(), minlength=ROUNDS * lots).reshape(ROUNDS, lots)
     return np.ascontiguousarray(np.vstack([np.ones(lots), counts]).T)

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ml.measures.intervals import Sums, Totals, Values
+from ml.measures.intervals import ENOUGH_SPANS, Sums, Totals, Values
 
 SHOWN, WITHHELD = ARMS = ("shown", "withheld")
-ENOUGH_TRIALS = 20  # in each arm; a bootstrap of fewer gives intervals that are too narrow
 
 
 class Pull:
@@ -42,7 +41,7 @@ class Pull:
             WITHHELD: self._sums.estimate(lambda totals: self._rates(totals)[1]),
             "pull": self._sums.estimate(lambda totals: np.subtract(*self._rates(totals))),
         }
-        if min(trials.values()) < ENOUGH_TRIALS:
+        if min(trials.values()) < ENOUGH_SPANS:
             for estimate in filter(None, estimates.values()):
                 estimate["interval"] = None
         return {"trials": trials, "articles": self._sums.articles, **estimates}

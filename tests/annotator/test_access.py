@@ -45,6 +45,8 @@ ALLOWED = {
         ("post", REVIEWERS, "article-language article-languages"),
         ("get", REVIEWERS, "export export-jsonl export-ptc export-csv export-xlsx export-label-studio"),
         ("get", REVIEWERS, "dashboard agreement passages pull trials findings findings-csv mistakes survey"),
+        ("get", REVIEWERS, "export-dataset findings-report findings-spans model-spans check-samples"),
+        ("post", REVIEWERS, "read-new draw-sample change-sample"),
         ("get", REVIEWERS, "agreement-change choose-agreement-change"),
         ("post", REVIEWERS, "scan audit dismiss cancel-survey"),
         ("get", ADMINS, "people settings models version training download-model operations"),
@@ -88,6 +90,8 @@ def test_who_gets_in(client, project, work, starter):
     jobs["surveys"] = jobs["operations"] = project.jobs.create(kind="audit")
     span = at(work, "vile")["span"]._asdict()
     project.codebook_changes.create(number=1, stored_codebook_id=built_in().hash, stored_before_id=built_in().hash)
+    about = {"stored_codebook_id": built_in().hash, "grouping": {"by": "topic"}, "is_whole": True, "strata": []}
+    project.check_samples.create(pk=1, user=work.user, **about)
     suspect = work.suspects.create(**span, technique="Doubt", suggested="Slogans", probability=0.99)
 
     def answer(name, user):
@@ -197,7 +201,7 @@ def test_no_page_depends_on_labels_that_someone_may_not_see(client, project, sec
 
 
 def test_the_planted_labels_do_reach_a_reviewer_who_does_not_label(client, project, secrets, reviewer):
-    exports = {name for name in ALLOWED if name.startswith("export")}
+    exports = {name for name in ALLOWED if name.startswith("export")} | {"findings-spans"}
     pages = "articles editor panel review practice practice-result search"
-    pages += " dashboard agreement passages pull trials findings findings-csv mistakes"
+    pages += " dashboard agreement passages pull trials findings findings-csv findings-report mistakes"
     assert pages_that_change(client, project, reviewer, secrets) >= {*pages.split(), *exports}

@@ -57,6 +57,8 @@ ALLOWED = {
     "post imports/{upload}/take-back/": UPLOADER,
     "get projects/{project}/export/": REVIEWERS,
     "get projects/{project}/export/summary/": REVIEWERS,
+    "get projects/{project}/findings/": REVIEWERS,
+    "get projects/{project}/findings/model-spans/": REVIEWERS,
     "get projects/{project}/jobs/": MEMBERS,
     "get jobs/{job}/": UPLOADER,
     "post jobs/{job}/cancel/": UPLOADER,
@@ -179,7 +181,9 @@ def test_planted_labels_reach_only_those_who_may_see_them(project, clients, ids,
     people = "whose=everyone", "whose=settled", "annotator=annotator"
     queries = {"get projects/{project}/export/": [f"?format={f}&{whose}" for f in formats for whose in people]}
     queries["get projects/{project}/annotations/"] = ["", "?limit=1", "?gold=true", "?annotator=annotator"]
-    listing = [one for one in ALLOWED if one.endswith(("taxonomy/", "training/", "download/"))]  # of all techniques
+    listing = [
+        one for one in ALLOWED if one.endswith(("taxonomy/", "training/", "download/", "findings/"))
+    ]  # of all techniques
 
     def seen(client):
         found = set()

@@ -15,7 +15,8 @@ from annotator import worker
 from annotator.models import Job, Role, User
 from annotator.models.likely_mistakes import LikelyMistake
 from annotator.services.corpus import imports
-from annotator.services.findings import stored_reports
+from annotator.services.findings import check_samples, stored_reports
+from annotator.services.findings.grouping import Grouping
 from annotator.services.jobs import jobs, sweeper, workers
 from annotator.services.labelling import editing, precedents, proposals, suggestions
 from annotator.services.labelling.withholding import Withholding
@@ -58,6 +59,7 @@ def make(scratch):
     _review(article, rey, _label(article, ada, LOADED), _label(article, ben, NAME_CALLING))
     _leave_unfinished(project, ada)
     _survey(project, article, version, rey)
+    _check(project, rey, ben)
     _change_codebook(project, admin)
     sweeper.sweep()
     _upload(scratch, project, ada, "queued.txt", QUEUED_TEXT)
@@ -135,6 +137,14 @@ def _review(article, reviewer, first, second):
     for point in reviews.Review(article).unsettled:
         reviews.rule(reviews.change_of_gold(article, reviewer), key=point.key, choice=f"as-{first.pk}")
     reviews.finish(reviews.change_of_gold(article, reviewer))
+
+
+def _check(project, reviewer, user):
+    """A check sample with one passage done."""
+    asked = {"grouping": Grouping(by="topic"), "groups": [("(not given)",)], "passages": 2, "people": 1}
+    check_samples.start(project=project, user=reviewer, **asked)
+    run_queued()
+    editing.submit(change(queue.take(article=queue.next_article(project=project, user=user), user=user)))
 
 
 def _change_codebook(project, admin):

@@ -54,7 +54,7 @@ def test_from_automatic_retraining_to_mistakes_and_findings(page, server):
     page.get_by_role("button", name="Read all articles").click()
     expect(page.get_by_text("has read 18 of 18 articles")).to_be_visible()
     page.get_by_label("Group by").select_option("date")
-    expect(page.locator(".legend")).to_have_text("PeopleModel (v2 quick)")
+    expect(page.locator(".legend")).to_have_text("PeopleModel (v2 quick), unchecked")
     check_with_axe(page)
 
     page.goto("/projects/1/search/")

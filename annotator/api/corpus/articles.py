@@ -81,6 +81,8 @@ class Articles(Endpoint):
         """List articles."""
         require_ids(self.query, technique=project.codebook.known)
         found = project.articles.in_language(self.query.get("language")).defer("text").prefetch_related("sources")
+        if self.query["archived"]:
+            found = found.filter(passage=None)
         if "q" in self.query:
             found = found.matching(self.query["q"])
         if "technique" in self.query:

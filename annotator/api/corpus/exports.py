@@ -7,11 +7,12 @@ from rest_framework import serializers
 
 from annotator import models
 from annotator.api.endpoint import Endpoint, Output, operation
-from annotator.api.fields import Input, LanguageChoice, Text
-from annotator.formats.writers import FORMATS
+from annotator.api.fields import Flag, Input, LanguageChoice, Text
+from annotator.formats.writers import FORMATS, dataset
 from annotator.models import Role
 from annotator.services import access
 from annotator.services.corpus import exports
+from annotator.services.findings.datasets import Dataset
 from annotator.web import downloads
 from ml.errors import Refusal
 
@@ -27,7 +28,10 @@ class Whose(Input):
 
 
 class Download(Whose):
-    format = serializers.ChoiceField(list(FORMATS))
+    format = serializers.ChoiceField([*FORMATS, dataset.NAME])
+    text = Flag(default=True, help_text="For `dataset`. Without it, there are addresses, hashes and offsets.")
+    names = Flag(default=False, help_text="For `dataset`: annotators' names in place of numbers.")
+    comments = Flag(default=False, help_text="For `dataset`.")
 
 
 class ExportSummary(Output):
@@ -57,7 +61,12 @@ class Export(ExportEndpoint):
 
         The file is sent while it is written.
         """
-        return downloads.of_export(self.export(project), self.query["format"])
+        export, format = self.export(project), self.query["format"]
+        disclosure = dataset.Disclosure(*(self.query[name] for name in dataset.Disclosure._fields))
+        dataset.require_fitting(format, disclosure, is_settled=export.is_settled)
+        if format == dataset.NAME:
+            return downloads.of_dataset(Dataset(self.user, project, disclosure, export.language))
+        return downloads.of_export(export, format)
 
 
 class Summary(ExportEndpoint):

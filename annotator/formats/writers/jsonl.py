@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import Any
 
 from annotator.formats.writers.chunks import CHUNK, chunked
 from annotator.formats.writers.json_pieces import ending_in_list, whole
@@ -28,8 +29,9 @@ def write(selection: Selection) -> Iterator[bytes]:
             yield from _line(article)
 
 
-def _line(article: Outgoing) -> Iterator[bytes]:
-    record = {
+def record_of(article: Outgoing) -> dict[str, Any]:
+    """An article's line without its spans."""
+    return {
         "id": article.id,
         "title": article.title,
         "text": article.text,
@@ -40,9 +42,12 @@ def _line(article: Outgoing) -> Iterator[bytes]:
         "gold": any(work.is_gold for work in article.work),
         "annotators": [work.annotator for work in article.work if not work.is_gold],
     }
+
+
+def _line(article: Outgoing) -> Iterator[bytes]:
     spans = (
         whole({"start": span["start"], "end": span["end"], "text": article.quote(span), **span})
         for work in article.work
         for span in work.spans
     )
-    return chunked(chain(ending_in_list(record, "spans", spans), "\n"))
+    return chunked(chain(ending_in_list(record_of(article), "spans", spans), "\n"))

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypedDict
 
+IMPORTED = "import"  # in place of a person's name
+
 
 class Shown(TypedDict):
     """The model's first choice when a label was made."""

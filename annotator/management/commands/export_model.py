@@ -26,5 +26,5 @@ class Command(ProjectCommand):
             raise Refusal(f"There is no such model. “{source}” has {names}.")
         version.require_files()
         with new_file(out) as file:
-            file.writelines(model_zip.write(version.folder))
+            file.writelines(model_zip.write(version.folder, version.scores))
         self.stderr.write(f"Wrote {version} to {out}.", style_func=str)

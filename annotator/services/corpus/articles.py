@@ -4,12 +4,18 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from annotator.db import locks
-from annotator.models import Annotation, Article, Assignment, Edit, Prediction, Source, Suggestion
+from annotator.models import Annotation, Article, Assignment, Edit, Passage, Prediction, Source, Suggestion
 from ml.errors import Refusal
+
+
+def _require_article(article: Article) -> None:
+    if article.is_passage:
+        raise Refusal("This is a passage of a check sample. It goes when that sample is deleted.")
 
 
 def set_archived(*, article: Article, archived: bool) -> None:
     """An archived article leaves the list, the queue, exports and training, and keeps its labels."""
+    _require_article(article)
     article.archived = archived
     article.save(update_fields=["archived"])
 
@@ -17,6 +23,7 @@ def set_archived(*, article: Article, archived: bool) -> None:
 def purge(*, article: Article) -> None:
     """Delete an archived article with all work on it. Snapshots that hold it stay as they are."""
     with locks.article(article):
+        _require_article(article)
         if not article.archived:
             raise Refusal("Archive the article before deleting it.")
         purge_all(Article.objects.filter(pk=article.pk))
@@ -25,6 +32,8 @@ def purge(*, article: Article) -> None:
 @transaction.atomic
 def purge_all(articles: QuerySet[Article]) -> None:
     pks = list(articles.values_list("pk", flat=True))
+    if drawn := list(Passage.objects.filter(source__in=pks).values_list("article", flat=True)):
+        purge_all(Article.objects.filter(pk__in=drawn))
     purge_assignments(Assignment.objects.filter(article__in=pks))
     Source.objects.filter(article__in=pks).delete()
     Article.objects.filter(pk__in=pks).only("pk").delete()

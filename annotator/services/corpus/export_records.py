@@ -9,14 +9,13 @@ from typing import Any
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 
-from annotator.formats.writers.records import Behind, Outgoing, OutgoingSource, OutgoingSpan, Shown, Work
+from annotator.formats.writers.records import IMPORTED, Behind, Outgoing, OutgoingSource, OutgoingSpan, Shown, Work
 from annotator.models import Annotation, Article, Assignment, ModelVersion, Project, Source, User
 from annotator.models.suggestions import outcome_of
 from annotator.services.corpus import provenance
 from ml.codebooks.codebook import ranked
 from ml.codebooks.mapping import OR
 
-IMPORTED = "import"  # in place of a person's name
 COLUMNS = (
     *("assignment", "added_in", "removed_in", "start", "end", "technique", "author", "comment", "unsure"),
     *("proposed", "merged_from", "suggestion__prediction__version", "suggestion__techniques"),

@@ -72,9 +72,10 @@ class Export:
         whose: Whose = SETTLED,
         visible: QuerySet[Assignment] | None = None,
         language: Language | None = None,
+        only_labelled: bool = False,
     ) -> None:
         self.project, self.whose, self.is_settled = project, whose, whose == SETTLED
-        self.language = language
+        self.language, self._only_labelled = language, only_labelled or isinstance(whose, User)
         self._reader = Reader(project)
         self._chosen = Assignment.objects.filter(FINISHED)
         if isinstance(whose, User):
@@ -101,7 +102,7 @@ class Export:
         articles = (
             self.project.articles.current().in_language(self.language).exclude(pk__in=self._hidden.values("article"))
         )
-        return articles.filter(self._has_work) if isinstance(self.whose, User) else articles
+        return articles.filter(self._has_work) if self._only_labelled else articles
 
     @property
     def _has_work(self) -> Exists:
@@ -164,7 +165,7 @@ class Export:
             chosen = list(found.annotate(is_visible=self._is_visible).order_by("-is_gold", "pk"))
             shown = set(pks) - {work.article_id for work in chosen if not work.is_visible}
             articles = list(self._reader.read(shown, [work for work in chosen if work.article_id in shown]))
-        return (article for article in articles if article.work or not isinstance(self.whose, User))
+        return (article for article in articles if article.work or not self._only_labelled)
 
     def specimens(self) -> Iterator[Outgoing]:
         """A few articles that between them fill every field of the export, and show each field's type."""

@@ -15,12 +15,12 @@ BATCH = 10_000
 Row = TypeVar("Row", bound=Model)
 
 
-def counted_work(user: User, project: Project) -> AssignmentQuerySet:
+def counted_work(user: User | None, project: Project) -> AssignmentQuerySet:
     """The assignments whose labels this user may see, on articles that are not archived."""
     return cast(AssignmentQuerySet, access.visible_work(user, project)).filter(article__archived=False)
 
 
-def settled_work(user: User, project: Project) -> AssignmentQuerySet:
+def settled_work(user: User | None, project: Project) -> AssignmentQuerySet:
     """Of `counted_work`, the one assignment that settles each article, so that no passage counts twice."""
     return counted_work(user, project).filter(article__settled=F("pk"))
 

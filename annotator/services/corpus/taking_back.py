@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from annotator.db import locks, search_index
 from annotator.db.bulk import Turns, article_batches
 from annotator.db.search_index import Read
-from annotator.models import Annotation, Article, Edit, Job, Project, Source, User
+from annotator.models import Annotation, Article, Edit, Job, Passage, Project, Source, User
 from annotator.models.reviews import Ruling
 from annotator.services.corpus import articles, imported_labels
 from annotator.services.corpus.import_report import Report
@@ -116,7 +116,8 @@ def _take_back(job: Job, pks: set[int], user: User, report: Report, read: Read) 
     shared = _shared(job, pks)
     if not may_make_gold(user, cast(Project, job.project)):
         pks -= _articles_of(_by_people(pks - shared).exclude(user=user))
-    worked_on = _articles_of(_by_people(pks - shared))
+    drawn_from = Passage.objects.filter(source__in=pks - shared).values_list("source", flat=True)
+    worked_on = _articles_of(_by_people(pks - shared)) | set(drawn_from)
     codebook = cast(Project, job.project).codebook
     for pk, standing in imported_labels.standings([*shared, *worked_on], codebook, with_labels=False).items():
         _withdraw(job, standing, user, report)

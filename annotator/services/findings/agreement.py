@@ -14,11 +14,12 @@ from annotator.models import Annotation, Article, Assignment, Project, User
 from annotator.models.assignments import AssignmentQuerySet
 from annotator.models.people import STAND_INS
 from annotator.services.corpus.listing import Listing
-from annotator.services.corpus.scope import counted_work, names_of, on_articles
+from annotator.services.corpus.scope import batches, counted_work, names_of, on_articles
 from annotator.services.findings.own_labels import Authors, works_of
 from ml.codebooks.codebook import Codebook
 from ml.measures import agreement
 from ml.measures.agreement import SPANS, Work
+from ml.measures.gamma import gamma
 from ml.text.documents import Label
 
 ARTICLES_SEARCHED = 100  # for one page of passages
@@ -26,12 +27,12 @@ MOST_PEOPLE = 200  # on one article, since each is compared with each. From more
 PAIRS_ON_A_PAGE = 100
 
 
-def people_of(user: User, project: Project) -> AssignmentQuerySet:
+def people_of(user: User | None, project: Project) -> AssignmentQuerySet:
     """The work that agreement may count: of people, and of the authors that imports name."""
     return counted_work(user, project).people().exclude(user__imported_as__in=STAND_INS)
 
 
-def _submissions(user: User, project: Project, people: Sequence[int] = ()) -> AssignmentQuerySet:
+def _submissions(user: User | None, project: Project, people: Sequence[int] = ()) -> AssignmentQuerySet:
     submissions = people_of(user, project).submissions()
     return submissions.filter(user__in=people) if people else submissions
 
@@ -52,6 +53,14 @@ def _people(submissions: AssignmentQuerySet) -> Authors:
     return shared_articles(submissions.order_by("article", "user").values_list("pk", "article", "user"))
 
 
+def gamma_of(user: User | None, project: Project) -> float | None:
+    people = _people(_submissions(user, project))
+    lengths = {
+        pk: n for batch in batches(people) for pk, n in Article.objects.filter(pk__in=batch).values_list("pk", "length")
+    }
+    return gamma((lengths[pk], list(map(list, works.values()))) for pk, works in works_of(project.codebook, people))
+
+
 def comparisons(project: Project) -> int:
     """How many comparisons a report takes: each submission and each label against every other person's work."""
     submissions = Assignment.objects.submissions().filter(article__project=project)
@@ -61,7 +70,7 @@ def comparisons(project: Project) -> int:
     return sum((count - 1) * (count + labelled[article]) for article, count in people.items())
 
 
-def report(user: User, project: Project, *, page: int = 1) -> dict[str, Any]:
+def report(user: User | None, project: Project, *, page: int = 1) -> dict[str, Any]:
     """The agreement of everybody, and of one page of the pairs of people, sorted by name."""
     people = _people(_submissions(user, project))
     names = names_of(person for authors in people.values() for person in authors)

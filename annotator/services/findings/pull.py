@@ -20,7 +20,7 @@ def trials(user: User, project: Project, *, person: int | None, withheld: bool |
     return Listing(found.order_by("-pk", "-assignments__trials"), allowed, "assignments__trials")
 
 
-def report(user: User, project: Project) -> dict[str, Any]:
+def report(user: User | None, project: Project) -> dict[str, Any]:
     work = {pk: about for pk, *about in counted_work(user, project).people().values_list("pk", "article", "user")}
     cells = BlindingTrial.objects.values_list("assignment", "version", "withheld").order_by("assignment")
     counted = cells.annotate(Count("pk"), agreed=Count("pk", filter=Q(decision=F("suggested"))))

@@ -10,12 +10,13 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from annotator.models import Annotation, Job, Project, Role, User, Worker
+from annotator.models import Annotation, Job, ModelVersion, Project, Role, User, Worker
 from annotator.models.reports import Report
 from annotator.services import access
 from annotator.services.codebooks import relabelling
 from annotator.services.corpus import exports, scope
-from annotator.services.findings import agreement, agreement_change, findings, overview, pull
+from annotator.services.findings import agreement, agreement_change, findings, overview, project_reading, pull
+from annotator.services.findings.grouping import Grouping
 from annotator.services.jobs import jobs
 from annotator.services.learning import training_data
 from propaganda_app.celery import BACKGROUND
@@ -50,7 +51,7 @@ class ReportFigures:
 
 def _is_small(name: str, project: Project) -> bool:
     rows = Annotation.objects.filter(assignment__article__project=project).order_by()
-    if project.articles.all()[MOST_ARTICLES:].exists() or rows[MOST_ROWS:].exists():
+    if project.articles.current()[MOST_ARTICLES:].exists() or rows[MOST_ROWS:].exists():
         return False
     return not name.startswith("agreement") or agreement.comparisons(project) <= MOST_COMPARISONS
 
@@ -63,7 +64,8 @@ def _figures(name: str, user: User, project: Project, options: dict[str, Any]) -
 def _key(name: str, project: Project, options: dict[str, Any]) -> str:
     """A stored report's name. It changes with the codebook, and again once the labels have followed that."""
     state = project.stored_codebook_id, project.codebook_changes.count(), relabelling.is_under_way(project)
-    return hashlib.sha256(json.dumps([name, options, state], sort_keys=True).encode()).hexdigest()
+    samples = list(project.check_samples.values_list("pk", flat=True)) if name == "findings" else []
+    return hashlib.sha256(json.dumps([name, options, state, samples], sort_keys=True).encode()).hexdigest()
 
 
 def get(name: str, *, user: User, project: Project, **options: Any) -> ReportFigures:
@@ -79,6 +81,12 @@ def get(name: str, *, user: User, project: Project, **options: Any) -> ReportFig
         params = {"name": name, "options": options}
         job = jobs.enqueue(Job.Kind.COUNT, project=project, user=user, title=key, params=params)
     return ReportFigures(stored.figures, stored.counted_at, job) if stored else ReportFigures(None, None, job)
+
+
+def of_findings(user: User, project: Project, grouping: Grouping) -> tuple[ReportFigures, ModelVersion | None]:
+    """With the version whose spans they count."""
+    version = project_reading.scanning_version(project)
+    return get("findings", user=user, project=project, version=version and version.pk, **grouping._asdict()), version
 
 
 def count(job: Job) -> None:

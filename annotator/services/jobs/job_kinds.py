@@ -30,6 +30,8 @@ KINDS: dict[str, JobKind] = {
     Job.Kind.FIT: JobKind("Fitting a model to the codebook", retry="fitting"),  # in seconds, so beside any training
     Job.Kind.RELABEL: JobKind("Relabelling after a merge", retry="relabelling", holds_up_training=True),
     Job.Kind.SCAN: JobKind("Reading all articles", retry="reading", may_cancel=True, reads_project=True),
+    Job.Kind.HELP_SCAN: JobKind("Helping to read all articles", is_routine=True, reads_project=True),
+    Job.Kind.DRAW: JobKind("Drawing a check sample", retry="drawing", may_cancel=True),
     Job.Kind.RANK: JobKind("Ranking the queue", retry="ranking", may_cancel=True, reads_project=True),
     Job.Kind.AUDIT: JobKind("Checking the labels", retry="checking", may_cancel=True, reads_project=True),
     Job.Kind.SUGGEST: JobKind("Suggesting", SUGGEST, is_routine=True, in_one_go=True),

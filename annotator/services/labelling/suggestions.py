@@ -190,7 +190,7 @@ def _waiting_for(job: Job) -> Waiting:
 def look_ahead(rules: Withholding, following: Article | None) -> None:
     """When an article is opened, have the workers load the model and encode this article and the `following` one."""
     assignment, version = rules.assignment, rules.version
-    if version is None or obstacle(rules.project, version):
+    if version is None or assignment.article.is_passage or obstacle(rules.project, version):
         return
     if version.serves(assignment.article.written_in):
         _request(assignment)

@@ -58,7 +58,8 @@ class Withholding:
     @property
     def is_unread(self) -> bool:
         """Whether it is for the article's language that there are no suggestions."""
-        is_wanted = not self.assignment.is_practice and self.project.suggestions != Project.Suggestions.NEVER
+        is_blind = self.assignment.is_practice or self.article.is_passage
+        is_wanted = not is_blind and self.project.suggestions != Project.Suggestions.NEVER
         return is_wanted and new_languages.is_unread(self.version, self.article.written_in)
 
     @cached_property
@@ -66,6 +67,8 @@ class Withholding:
         """Why the model's output is never shown on this assignment. Empty if it may be."""
         if self.assignment.is_practice:
             return "There are no suggestions in practice."
+        if self.article.is_passage:
+            return "This passage checks the model, so the model gives no help."
         if self.project.suggestions == Project.Suggestions.NEVER:
             return "This project works without suggestions."
         if self.is_unread:

@@ -76,6 +76,9 @@ RETRIES = {  # by the `retry` of a job's kind
     "fitting": Retry(lambda _, project, user: fitting.ensure_own_starter(project, at_once=True)),
     "relabelling": Retry(lambda _, project, user: relabelling.queue(project, user)),
     "reading": Retry(lambda _, project, user: project_reading.start_scan(project=project, user=user)),
+    "drawing": Retry(
+        lambda job, project, user: project_passes.start(Job.Kind.DRAW, project=project, user=user, **job.params)
+    ),
     "ranking": Retry(_rank, _why_no_ranking),
     "checking": Retry(lambda _, project, user: likely_mistakes.start_audit(project=project, user=user)),
 }

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from django.db import connection
 
 from annotator.services.corpus import imports
+from annotator.services.findings import project_reading
 from annotator.services.jobs import sweeper
 from annotator.services.learning import fitting, new_languages, ranking, training, versions
 from annotator.services.operations import storage
@@ -23,6 +24,7 @@ STEPS: list[Callable[[], object]] = [
     new_languages.train_where_due,
     training.retrain_where_due,
     ranking.rank_where_due,
+    project_reading.read_where_due,
     storage.tidy,
 ]
 _failing: set[Callable[[], object]] = set()

@@ -14,7 +14,7 @@ from annotator.models.articles import UNFINISHED
 from annotator.services.corpus import articles
 from annotator.services.labelling import article_status, editing
 from annotator.services.labelling.changes import Change, Conflict, View, idempotent
-from annotator.services.team import queue, rulings
+from annotator.services.team import queue, rulings, work_order
 from annotator.services.team.comparison import Point
 from annotator.services.team.review_state import AT_WORK, Review
 from ml.codebooks.codebook import EXITS
@@ -217,7 +217,9 @@ def _send_back(change: Change, reviewer: User, comment: str) -> None:
 def next_to_review(*, project: Project, user: User, among: QuerySet[Article], after: int = 0) -> Article | None:
     """The next by arrival. One that another reviewer is working on comes last."""
     queue.reclaim(project)
-    waiting = among.filter(project=project, archived=False, status=Article.Status.DISPUTED).defer("text").order_by("pk")
+    waiting = among.filter(project=project, archived=False, status=Article.Status.DISPUTED)
+    passages = among.filter(pk__in=work_order.disputed_passages(project).values("pk")).exclude(pk=after)
+    waiting = (passages if passages.exists() else waiting).defer("text").order_by("pk")
     recent = Edit.objects.filter(created_at__gt=timezone.now() - AT_WORK).exclude(user=user)
     free = waiting.filter(~Exists(recent.filter(assignment__article=OuterRef("pk"), assignment__is_gold=True)))
     firsts = (pool.filter(side).first() for pool in (free, waiting) for side in (Q(pk__gt=after), Q(pk__lt=after)))

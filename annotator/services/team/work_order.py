@@ -20,14 +20,34 @@ def in_order(project: Project, articles: QuerySet[Article]) -> QuerySet[Article]
     return articles.order_by(*ORDERS[project.order])
 
 
+def disputed_passages(project: Project) -> QuerySet[Article]:
+    return Article.objects.filter(passage__sample__project=project, status=Article.Status.DISPUTED)
+
+
 def _pools(project: Project, user: User) -> Iterator[QuerySet[Article]]:
-    """Where someone's next article comes from, in order: their own unfinished, those begun by others, new, put off."""
+    """Where someone's next article comes from, in order.
+
+    That is a check sample's passages, their own unfinished articles, those begun by others, new ones, those put off.
+    """
+    member, finished = project.member(user), Q(status=Assignment.Status.SUBMITTED) | Q(place=Place.SKIPPED)
+    if (
+        member
+        and member.labels
+        and (samples := list(project.check_samples.filter(is_open=True).values_list("pk", flat=True)))
+    ):
+        mine = user.assignments.filter(article=OuterRef("pk"))
+        drawn = Article.objects.filter(passage__sample__in=samples, status__in=UNFINISHED).order_by("pk")  # as drawn
+        yield drawn.filter(Exists(mine.holding()))
+        yield drawn.filter(
+            ~Exists(mine.filter(finished)), vacant=True
+        )  # none can be put off, or the hard ones would be
+
     own = user.assignments.filter(article__project=project, article__archived=False, article__status__in=UNFINISHED)
     resumable = own.holding() | own.lapsed().filter(revision__gt=0, article__vacant=True)
     yield in_order(project, Article.objects.filter(pk__in=resumable.filter(put_off_at=None).values("article")))
 
-    if (member := project.member(user)) and member.labels:
-        done = Q(status=Assignment.Status.SUBMITTED) | Q(place=Place.SKIPPED) | Q(put_off_at__isnull=False)
+    if member and member.labels:
+        done = finished | Q(put_off_at__isnull=False)
         waiting = project.articles.filter(IN_QUEUE, ~Exists(user.assignments.filter(done, article=OuterRef("pk"))))
         for status in reversed(UNFINISHED):
             yield in_order(project, waiting.filter(status=status))

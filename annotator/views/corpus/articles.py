@@ -51,6 +51,8 @@ def _listed_ids(request: Request, project: Project) -> Any:
     """Those of the articles that the query asks for, in order, as a list or a query set."""
     words, status = _words_asked(request), request.GET.get("status", "")
     found = project.articles.filter(archived=status == ARCHIVED).in_language(asked_language(request))
+    if status == ARCHIVED:
+        found = found.filter(passage=None)
     if status == MINE:
         found = found.filter(pk__in=_unfinished(request, project).values("article"))
     if status in Article.Status.values:
@@ -66,7 +68,7 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     words, status, language = _words_asked(request), request.GET.get("status", ""), asked_language(request)
     among = project.articles.in_language(language)
     counts = among.by_status()
-    total, archived = sum(counts.values()), among.filter(archived=True).count()
+    total, archived = sum(counts.values()), among.filter(archived=True, passage=None).count()
 
     own = user.assignments.filter(article__project=project)
     unfinished = _unfinished(request, project)
@@ -107,7 +109,8 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     exercises = 0 if is_reviewer else practice.open_to(project, user).count()
     context |= {
         "has_work": work_order.upcoming(project=project, user=user) or practice.due(project, user).exists(),
-        "to_review": is_reviewer and counts.get(Article.Status.DISPUTED),
+        "to_review": is_reviewer
+        and counts.get(Article.Status.DISPUTED, 0) + work_order.disputed_passages(project).count(),
         "exercises": exercises,
         "may_choose_codebook": context["is_empty"] and access.has_role(user, project, Role.ADMIN),
         "sent_back": {work.article for work in sent_back[:PAGE_SIZE]},
@@ -144,8 +147,11 @@ def correct_language(request: Request, pk: int) -> HttpResponse:
 @require_POST
 def archive(request: Request, pk: int) -> HttpResponse:
     article = access.get_article(request.user, pk, Role.REVIEWER)
-    articles.set_archived(article=article, archived="restore" not in request.POST)
-    messages.success(request, f"{'Archived' if article.archived else 'Restored'} “{article.title}”.")
+    try:
+        articles.set_archived(article=article, archived="restore" not in request.POST)
+        messages.success(request, f"{'Archived' if article.archived else 'Restored'} “{article.title}”.")
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
     return redirect("queue" if "from_queue" in request.POST else "articles", article.project_id)
 
 

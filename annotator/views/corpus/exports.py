@@ -6,12 +6,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from annotator.formats.writers import FORMATS, label_studio
+from annotator.formats.writers import FORMATS, dataset, label_studio
 from annotator.models import Role
 from annotator.services import access
 from annotator.services.corpus import exports
 from annotator.services.corpus.uploads import ClosedFile
 from annotator.services.findings import stored_reports
+from annotator.services.findings.datasets import Dataset
 from annotator.services.learning import versions
 from annotator.web import downloads
 from annotator.web.languages import asked_language
@@ -51,6 +52,16 @@ def export_page(request: Request, pk: int) -> HttpResponse:
 
 def download(request: Request, pk: int, format: str) -> StreamingHttpResponse:
     return downloads.of_export(_export(request, pk), format)
+
+
+def download_dataset(request: Request, pk: int) -> HttpResponseBase:
+    project, asked = access.get_project(request.user, pk, Role.REVIEWER), request.GET
+    disclosure = dataset.Disclosure(text="no-text" not in asked, names="names" in asked, comments="comments" in asked)
+    try:
+        return downloads.of_dataset(Dataset(request.user, project, disclosure, asked_language(request)))
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("export", pk)
 
 
 def article_page(request: Request, pk: int) -> HttpResponse:

@@ -17,7 +17,8 @@ from annotator.views.findings.reports import render_report
 from annotator.web.paging import PAGE_SIZE, first_ids, number, page_of, pk_field, query, require_among
 from annotator.web.request import Request
 from ml.measures.agreement import SPANS, TECHNIQUES
-from ml.measures.pull import ARMS, ENOUGH_TRIALS, WITHHELD
+from ml.measures.intervals import ENOUGH_ARTICLES, ENOUGH_SPANS
+from ml.measures.pull import ARMS, WITHHELD
 from ml.text.documents import Span
 from ml.text.passages import Excerpt
 
@@ -134,7 +135,9 @@ def _names(request: Request, project: Project, people: list[int]) -> list[str]:
 def pull_page(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk, Role.REVIEWER)
     counted = stored_reports.get("pull", user=request.user, project=project)
-    return render_report(request, project, "pull", counted, lambda figures: {"enough": ENOUGH_TRIALS})
+    return render_report(
+        request, project, "pull", counted, lambda _: {"spans": ENOUGH_SPANS, "articles": ENOUGH_ARTICLES}
+    )
 
 
 class TrialsForm(forms.Form):

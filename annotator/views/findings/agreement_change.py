@@ -12,8 +12,7 @@ from annotator.views.findings.reports import render_report
 from annotator.web import paging
 from annotator.web.request import Request
 from ml.codebooks.differences import differences
-from ml.measures.agreement_change import ENOUGH_SPANS
-from ml.measures.held_out import ENOUGH_ARTICLES
+from ml.measures.intervals import ENOUGH_ARTICLES, ENOUGH_SPANS
 
 CHANGES_OFFERED = 50  # the codebook's history links to all
 VERDICTS = {

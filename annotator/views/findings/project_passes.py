@@ -16,7 +16,7 @@ from annotator.web.request import Request, is_partial
 from ml.errors import Refusal
 from propaganda_app.celery import BACKGROUND
 
-PAGES: dict[str, str] = {Job.Kind.SCAN: "findings", Job.Kind.AUDIT: "mistakes"}
+PAGES: dict[str, str] = {Job.Kind.SCAN: "findings", Job.Kind.AUDIT: "mistakes", Job.Kind.DRAW: "check-samples"}
 
 
 def _start(request: Request, pk: int, kind: Job.Kind, start: Callable[..., Job]) -> HttpResponse:

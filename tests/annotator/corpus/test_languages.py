@@ -101,7 +101,7 @@ def test_the_list_a_batch_and_the_findings_are_narrowed_to_a_language(client, pr
     hand_in(three[0], annotator)
     hand_in(three[2], annotator, ("骗子", LOADED))
     rows = client.get(reverse("findings-csv", args=[project.pk]), {"language": "zh"}).getvalue().decode().splitlines()
-    assert rows[1].endswith('"all",1,7,1,142.8571')
+    assert rows[1].endswith('"all",1,7,1,142.8571,"","","",""')
 
 
 def test_an_export_names_the_languages_and_an_import_reads_them_back(client, project, reviewer, three, tmp_path):

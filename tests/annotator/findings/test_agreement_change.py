@@ -55,27 +55,27 @@ def alike(get):
 
 
 def test_a_wording_that_helped_is_told_from_one_that_did_not(get, project, both):
-    for _ in range(6):
+    for _ in range(15):
         both([DOUBT, DOUBT, SLOGANS, LOADED], [DOUBT, SLOGANS, DOUBT, LOADED])
     edit(project, edits.describe_technique, DOUBT, definition="Clearer.")
     assert "too early" in get("agreement/change/1").text
-    for _ in range(6):
+    for _ in range(15):
         both(*[[DOUBT, DOUBT, SLOGANS, LOADED]] * 2)
     page = get("agreement/change/1")
-    assert rows(page, "overall") == [(48, 48, "chance"), (24, 24, "higher")]
+    assert rows(page, "overall") == [(120, 120, "chance"), (60, 60, "higher")]
     assert "People agree more" in page.text
     assert [row["subject"] for row in page.context["changed_questions"]] == [project.codebook.answers[DOUBT].question]
-    assert rows(page, "changed_techniques") == [(18, 12, "few")]
+    assert rows(page, "changed_techniques") == [(45, 30, "few")]
     assert get("agreement/change", number=1).url.endswith("/change/1/")
     assert "1. The definition of" in get("agreement").text
     assert get("agreement/change/2").status_code == get(f"agreement/change/{2**64}").status_code == 404
 
 
 def test_a_merge_alone_is_no_gain(get, project, both):
-    for _ in range(6):
+    for _ in range(15):
         both([DOUBT, DOUBT, SLOGANS, LOADED], [DOUBT, SLOGANS, DOUBT, LOADED])
     edit(project, edits.merge, SLOGANS, DOUBT)
-    for _ in range(6):
+    for _ in range(15):
         both(*[[DOUBT, DOUBT, DOUBT, LOADED]] * 2)
     _, as_labelled, joined = (page := get("agreement/change/1")).context["overall"]
     assert as_labelled["sides"][0]["estimate"]["value"] < 0.3

@@ -112,8 +112,9 @@ def test_acceptance_by_version_and_question(get, project, work):
     assert sorted(page["confusion"]) == [[t, "Loaded_Language", 1] for t in ("Doubt", "Loaded_Language", "Slogans")]
 
 
-def rates(page):
-    return {g["name"]: [g[side] and g[side]["rate"]["value"] for side in ("people", "model")] for g in page["groups"]}
+def rates(page, technique="all"):
+    sides = "people", "model"
+    return {g["name"]: [g[side] and g[side]["rates"][technique]["value"] for side in sides] for g in page["groups"]}
 
 
 def test_findings_divide_each_side_by_the_words_that_it_has_read(get, project, annotator):
@@ -129,7 +130,7 @@ def test_findings_divide_each_side_by_the_words_that_it_has_read(get, project, a
     page = get("findings").context
     assert rates(page) == {"Post": [4, 3], "Herald": [20, None], "(not given)": [20, None]}
     assert page["total"]["people"]["words"] == 550
-    assert rates(get("findings", technique="Doubt").context)["Post"] == [2, 0]
+    assert rates(page, "Doubt")["Post"] == [2, 0]
 
 
 def test_someone_working_alone_gets_the_models_findings_on_what_they_have_yet_to_label(get, project, admin):
@@ -146,7 +147,7 @@ def test_findings_by_date_and_by_any_field(get, project, annotator):
     assert names == {"week": ["2024-12-30"], "year": ["2024", "2025"]}
     page = get("findings", by="date").context
     assert rates(page) == {"2024-12": [10, None], "2025-01": [5, None], "(unclear date)": [2, None]}
-    assert len(page["timeline"]["lines"][0]["marks"]) == 2
+    assert len(page["tables"].trend()["lines"][0]["marks"]) == 2
     assert "a__b 0" in page["fields"]
     assert rates(get("findings", by="a__b 0").context) == {"x": [3.75, None]}
 
@@ -156,7 +157,11 @@ def test_an_outlets_name_stays_text_in_the_page_and_the_csv(get, project, annota
     add_work(add_article(project, words(250), {"outlet": name}), annotator, [DOUBT])
     assert "<script>" not in get("findings").text
     rows = list(csv.DictReader(io.StringIO(get("findings/csv").getvalue().decode("utf-8-sig"))))
-    assert {(row["value"], row["labelled_by"], row["words"]) for row in rows} == {(f"'{name}", "people", "250")}
+    assert {row["value"] for row in rows} == {f"'{name}", "(all)"}
+    assert {(row["labelled_by"], row["words"], row["low"]) for row in rows} == {("people", "250", "")}
+    for page in ("findings/report", "findings/samples", "findings/spans"):
+        assert "&lt;script&gt;" in (text := get(page, value=name).text)
+        assert "<script>" not in text
     assert {row["technique"]: row["per_1000_words"] for row in rows if row["labels"] != "0"} == {
         "all": "4.0",
         "Doubt": "4.0",

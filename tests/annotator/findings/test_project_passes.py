@@ -232,7 +232,7 @@ def test_a_scan_gives_way_as_often_as_it_must_and_then_fills_the_findings(client
     client.force_login(reviewer)
     total = client.get(f"/projects/{project.pk}/findings/").context["total"]
     assert (total["people"], total["model"]["articles"]) == (None, 5)
-    assert total["model"]["techniques"]["Slogans"] > 0
+    assert total["model"]["labels"]["Slogans"] > 0
 
 
 def rank():
@@ -290,3 +290,39 @@ def test_retraining_starts_after_every_so_many_settled_articles(client, project,
     assert runs() == 1
     settle(project, [6])
     assert runs() == 2
+
+
+def test_new_articles_are_read_as_they_arrive_by_the_findings_own_version(client, project, reviewer, trained):
+    versions.activate(project=project, version=trained, user=None)
+    client.force_login(reviewer)
+
+    def read(numbers):
+        waiting(project, numbers)
+        project_reading.read_where_due()
+        run_queued()
+        return trained.scans.count()
+
+    assert read([20]) == 0
+    client.post(f"/projects/{project.pk}/findings/read-new/", {"on": ""})
+    assert read([21]) == 2
+    versions.activate(project=project, version=versions.starter(), user=None)
+    assert read([22]) == 3
+    project_reading.read_where_due()
+    assert not Job.objects.unfinished().exists()
+    client.post(f"/projects/{project.pk}/findings/read-new/")
+    assert read([23]) == 3
+
+
+def test_a_second_worker_takes_a_share_of_a_reading(project, reviewer, trained, monkeypatch):
+    waiting(project, range(20, 26))
+    versions.activate(project=project, version=trained, user=None)
+    scan = project_reading.start_scan(project=project, user=reviewer)
+    earlier = timezone.now() - project_reading.ALONE_FOR
+    Job.objects.filter(pk=scan.pk).update(state="running", worker="another", created_at=earlier)
+    for name, helpers in (("another", 0), ("this", 1), ("that", 2)):
+        Worker.objects.create(name=name, queue="background", heartbeat=timezone.now())
+        for _ in range(2):
+            project_reading.read_where_due()
+        assert Job.objects.filter(kind="help-scan").count() == helpers
+    worker.run_job(Job.objects.filter(kind="help-scan").first().pk)
+    assert trained.scans.count() == 6

@@ -85,11 +85,8 @@ def test_findings_give_no_rate_for_what_the_model_does_not_know(project, article
     edit(project, edits.merge, "Slogans", "Repetition")
     edit(project, edits.split, "Doubt", [{"name": "Of people"}, {"name": "Of facts"}])
 
-    def read(technique):
-        options = {"by": "outlet", "period": "month", "technique": technique, "version": starter.pk}
-        return findings.report(reviewer, project, **options)["total"]["model"]
-
-    assert (read("")["labels"], read("Repetition")["labels"], read("Of_facts")["rate"]) == (2, 1, None)
+    read = findings.report(reviewer, project, version=starter.pk)["total"]["model"]
+    assert (read["labels"]["all"], read["labels"]["Repetition"], read["rates"].get("Of_facts")) == (2, 1, None)
 
 
 def test_a_label_that_was_made_an_example_is_not_scored():

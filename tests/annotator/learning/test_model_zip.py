@@ -159,3 +159,11 @@ def test_a_model_goes_from_command_to_command(project, starter, tmp_path):
     active = versions.active_version(other)
     assert active.project == other
     assert (active.folder / "heads.safetensors").read_bytes() == (starter.folder / "heads.safetensors").read_bytes()
+
+
+def test_a_zip_has_a_model_card_with_its_scores(trained, files):
+    assert "It has not been scored" in files["README.md"].decode()
+    scores = {"labels": 40, "articles": 5, "new": {"f1": 0.625}, "techniques": {"Doubt": {"labels": 8, "new": 0.5}}}
+    card = zipfile.ZipFile(io.BytesIO(b"".join(model_zip.write(trained, scores)))).read("README.md").decode()
+    assert "its micro-F1 is 62.5." in card
+    assert "| Doubt | 8 | 50.0 |" in card

@@ -90,11 +90,11 @@ def slow_span_f1(articles):
 
 def test_agreement_on_spans_and_its_interval_are_those_of_the_pairs_mean():
     draw, articles = random.Random(0), []
-    for article in range(12):
+    for article in range(20):
         people = draw.sample(range(9), draw.randint(2, 4))
         versions = some_versions(draw, len(people))
         articles.append((article, {p: {label: {} for label in v} for p, v in zip(people, versions, strict=True)}))
-    articles.append((12, {0: {}, 1: {}, 9: {Label(0, 5, "Doubt"): {}}}))
+    articles.append((20, {0: {}, 1: {}, 9: {Label(0, 5, "Doubt"): {}}}))
     found, expected = agreement.measure(built_in(), articles)[0].overlap.estimate(), slow_span_f1(articles)
     assert [found["value"], *found["interval"]] == pytest.approx([expected["value"], *expected["interval"]])
 

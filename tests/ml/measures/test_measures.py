@@ -57,21 +57,19 @@ def article(new_right, active_right, labels=10):
 
 
 @pytest.mark.parametrize(
-    ("results", "better", "says"),
+    ("results", "better"),
     [
-        ([article(8, 5), article(7, 5), article(6, 6)] * 4, True, "It is better"),
-        ([article(8, 5), article(4, 6)] * 4, False, "could be chance"),
-        ([article(3, 6)] * 6, False, "It is worse"),
-        ([article(5, 5)] * 6, False, "could be chance"),
-        ([article(10, 0)] * 4, False, "Only 4"),
-        ([article(200, 0, labels=200), *[article(4, 5)] * 7], False, "could be chance"),  # one article is no proof
-        ([], False, "could not be compared"),
+        ([article(8, 5), article(7, 5), article(6, 6)] * 4, True),
+        ([article(8, 5), article(4, 6)] * 4, False),
+        ([article(3, 6)] * 6, False),
+        ([article(5, 5)] * 6, False),
+        ([article(10, 0)] * 4, False),
+        ([article(200, 0, labels=200), *[article(4, 5)] * 7], False),  # one article is no proof
+        ([], False),
     ],
 )
-def test_the_verdict(results, better, says):
-    scores = comparison.summarise(built_in(), results)
-    assert scores["better"] is better
-    assert says in comparison.verdict(scores)
+def test_a_version_is_better_only_beyond_chance(results, better):
+    assert comparison.summarise(built_in(), results)["better"] is better
 
 
 def test_calibration_error_weighs_each_bins_gap_by_its_size():
