@@ -123,7 +123,7 @@ def on_ptc(folder: Path, draws: int, seed: int) -> None:
 def _arabic_proposals(corpus: corpora.Corpus, path: Path) -> dict[str, list[Proposal]]:
     """Each of its two parts is read by a model of the other. They are kept at `path`."""
     if not path.exists():
-        proposed = {}
+        proposed: dict[str, list[Proposal]] = {}
         for train, test in ((corpus.train, corpus.dev), (corpus.dev, corpus.train)):
             model = neural.train(load_recipe(QUICK_MULTILINGUAL), corpus.codebook, train)
             proposed |= {d.id: model.propose(d.text, d.language) for d in test}

@@ -16,7 +16,7 @@ from ml.text.windows import Tokens
 THRESHOLD = 0.4  # for a token to be part of a span
 LONGEST_GAP = 5  # tokens below the threshold that a span may bridge within a line
 LEAST_CONFIDENCE = 0.1  # of a proposal that is kept
-USUAL_CONFIDENCE = 0.2  # proposals count from here up, which gives the best F1. In the editor a person can choose
+USUAL_CONFIDENCE = 0.3  # proposals count from here up, which gives the best F1. In the editor a person can choose
 LEAST_ARTICLES, LEAST_LABELS = 5, 30
 LOOSE = " \t\r\n\xa0.,:;"  # PTC's spans neither start nor end with these
 # The same in every script: the marks that end a clause, but for those that ask or exclaim. The editor trims these too.

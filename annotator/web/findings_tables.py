@@ -136,9 +136,9 @@ class FindingsTables:
         second = second if second in rated and second != first else next(name for name in rated if name != first)
         names = {ALL: "All techniques"} | {id: one.name for id, one in self.codebook.techniques.items()}
         rows = [
-            (names[id], *(rated[name][ESTIMATE]["rates"][id] for name in (first, second)), gain)
+            (names[id], rated[first][ESTIMATE]["rates"][id], rated[second][ESTIMATE]["rates"][id], gain)
             for id, gain in tables.differences(rated[first], rated[second]).items()
         ]
         rows.sort(key=lambda row: -row[1]["value"] - row[2]["value"])
-        reach = round_up(max(abs(end) for row in rows for end in row[3]["interval"]))
+        reach = round_up(max(abs(end) for row in rows for end in row[3]["interval"] or ()))
         return {"choices": list(rated), "first": first, "second": second, "rows": rows, "low": -reach, "high": reach}

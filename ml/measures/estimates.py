@@ -43,7 +43,7 @@ class Stratum:
 
     def residuals(self, counts: Values) -> Values:
         """The labelled passages' counts, less what their words would have at the sample's rate."""
-        return counts - np.outer(self.seen_words, counts.sum(0) / max(self.seen_words.sum(), 1e-9))
+        return np.asarray(counts - np.outer(self.seen_words, counts.sum(0) / max(self.seen_words.sum(), 1e-9)))
 
 
 class Rates(NamedTuple):
@@ -92,8 +92,9 @@ def rates(strata: Sequence[Stratum], slope: Values) -> Rates | None:
     variance = CAUTION * variance * (special.stdtrit(freedom, TAIL) / special.ndtri(TAIL)) ** 2
     counts = np.concatenate([one.seen_labels for one in strata])
     more = weight * np.maximum((counts**2).sum(0) / np.maximum(counts.sum(0), 1e-9), 1)  # labels come in clusters
-    unseen = unseen.clip(0)
-    ends = _gamma(unseen, variance, TAIL), _gamma(unseen + more, variance + more**2, 1 - TAIL)
+    unseen, seen = unseen.clip(0), counts.sum(0)
+    fewest = (_gamma(unseen + seen, variance, TAIL) - seen).clip(0)  # a small group may have no more than were seen
+    ends = fewest, _gamma(unseen + more, variance + more**2, 1 - TAIL)
     return Rates(*(PER_WORDS * (known + count) / words for count in (unseen, *ends)))
 
 

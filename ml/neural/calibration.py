@@ -48,7 +48,7 @@ def fit_near(usual: Sequence[float], loss_of: Callable[[Tensor], Tensor], spread
         return loss
 
     with torch.enable_grad():
-        optimizer.step(closure)  # type: ignore[no-untyped-call]
+        optimizer.step(closure)
     return [round(weight, 4) for weight in weights.tolist()]
 
 
@@ -59,7 +59,7 @@ def terms(article: Marked, probabilities: Tensor, *, second_pass: bool) -> Tenso
         return own[..., None]
     text, spans, language = article
     stems = [language.stems(text[span.start : span.end]) or span for span in spans]
-    groups = [[0] * len(spans), stems, [line_of(text, span).start for span in spans]]
+    groups: list[Sequence[Hashable]] = [[0] * len(spans), stems, [line_of(text, span).start for span in spans]]
     order = torch.tensor(sorted(range(len(spans)), key=spans.__getitem__))
     padded = torch.nn.functional.pad(probabilities[order], (0, 0, 1, 1))
     beside = ((padded[:-2] + padded[2:]) / 2)[order.argsort()]

@@ -85,7 +85,7 @@ def innocence(readings: Sequence[Reading]) -> list[float]:
     Innocent spans are those where people left the tree, and others that are drawn from the unmarked text.
     """
     gold = [reading.figures(span) for reading in readings for span in reading.document.spans]
-    draw, innocent = random.Random(0), []
+    draw, innocent = random.Random(0), list[Tensor]()
     for reading in readings:
         drawn = innocent_spans(reading.document, [span.length for span in reading.document.spans] * DRAWS, draw)
         innocent += map(reading.figures, (*reading.document.negatives, *drawn))

@@ -60,7 +60,7 @@ class Layer(nn.Module):
         """The new states of the `asking` tokens. Each mask is (excerpts, longest), and true where there is a token."""
 
         def by_head(packed: Tensor, where: Tensor) -> Tensor:
-            padded = packed.new_zeros(*where.shape, packed.shape[-1]).index_put((where,), packed)
+            padded: Tensor = packed.new_zeros(*where.shape, packed.shape[-1]).index_put((where,), packed)
             return padded.unflatten(-1, (self.heads, -1)).transpose(1, 2)  # (excerpts, heads, longest, width)
 
         keys, values = by_head(self.key(tokens), mask), by_head(self.value(tokens), mask)
@@ -80,7 +80,7 @@ class UpperLayers(nn.Module):
             raise _not_like_bert(encoder)
         shape = encoder.width, config.intermediate_size, config.num_attention_heads
         self.layers = nn.ModuleList(Layer(*shape) for _ in range(count))
-        self.places = nn.Embedding.from_pretrained(torch.zeros(3, encoder.width), freeze=False)  # type: ignore[no-untyped-call]
+        self.places = nn.Embedding.from_pretrained(torch.zeros(3, encoder.width), freeze=False)
 
     def start_from(self, encoder: Encoder) -> None:
         """Take the weights of the encoder's last layers."""

@@ -79,7 +79,7 @@ def _only(system: str, plans: Sequence[Plan]) -> list[Plan]:
 def _by_run(study: Study, results: Results, report: Report) -> None:
     """A table for one system, since an experiment's own needs them all. The test set has no labels to score on."""
     scored = [(key, one) for key, group in results.items() for one in group if one.run.split != "test"]
-    rows = ([str(key), one.run.split, one.f1(), one.best_f1] for key, one in scored)
+    rows = ((str(key), one.run.split, one.f1(), one.best_f1) for key, one in scored)
     report.table(["System", "Scored on", "Last checkpoint", "Best checkpoint"], rows)
 
 

@@ -67,8 +67,9 @@ class _Helper:
     def proposals(self, pks: Iterable[int]) -> dict[int, list[tuple[int, float, dict[str, float]]]]:
         found = Proposal.objects.filter(scan__version=self.version, scan__article__in=pks, pk__lte=self._before)
         by_article = defaultdict(list)
-        for article, *row in found.order_by().values_list("scan__article", "start", "confidence", "techniques"):
-            by_article[article].append(tuple(row))
+        rows = found.order_by().values_list("scan__article", "start", "confidence", "techniques")
+        for article, start, confidence, techniques in rows:
+            by_article[article].append((start, confidence, techniques))
         return by_article
 
     def count(self, proposals: Iterable[tuple[int, float, dict[str, float]]], within: Span) -> Counter[str]:

@@ -34,7 +34,7 @@ def _labels_by_passage(user: User | None, sample: CheckSample) -> dict[int, dict
     To wait for the review would leave out the passages that people disagree on, which are those with labels.
     """
     done = access.visible_work(user, sample.project).filter(article__passage__sample=sample, status="submitted")
-    work = defaultdict(list)
+    work: dict[int, list[int]] = defaultdict(list)
     for pk, article, is_gold in done.order_by("is_gold").values_list("pk", "article", "is_gold"):
         work[article] = [pk] if is_gold else [*work[article], pk]
     article_of = {pk: article for article, pks in work.items() for pk in pks}

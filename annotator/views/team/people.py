@@ -16,9 +16,9 @@ from django.utils.http import urlsafe_base64_encode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from annotator.formats.writers.records import IMPORTED
 from annotator.models import Project, Role, User
 from annotator.services import access
-from annotator.services.corpus import export_records
 from annotator.services.team import credentials, people
 from annotator.views.team.team_forms import show_errors
 from annotator.web import addresses
@@ -39,7 +39,7 @@ class AccountForm(BaseUserCreationForm):  # type: ignore[type-arg]
         username: str = self.cleaned_data["username"]
         if people.is_taken(username):
             raise forms.ValidationError("That name is taken already. Choose another.")
-        if people.caseless(username) == export_records.IMPORTED:
+        if people.caseless(username) == IMPORTED:
             raise forms.ValidationError("Exports use that name for imported labels. Choose another.")
         return username
 

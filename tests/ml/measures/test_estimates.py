@@ -44,6 +44,11 @@ def test_a_group_that_is_labelled_whole_is_exact_and_one_with_few_passages_has_n
     assert rates(sample(*corpus, range(estimates.LEAST_PASSAGES - 1))) is None
 
 
+def test_a_small_group_may_have_no_label_but_the_one_that_was_seen():
+    labels = np.eye(40, 1)
+    assert rates(sample(np.full(40, 25.0), np.zeros((40, 1)), labels, range(20))).low == pytest.approx([1])
+
+
 def test_every_start_of_the_draw_is_spread_over_the_strata():
     drawn = estimates.draw([100, 3, 0, 100], 10, np.random.default_rng(0))
     assert len(set(drawn)) == len(drawn) == 23
