@@ -25,7 +25,7 @@ test-servers: .venv/installed-dev
 # All of tests/faults, and whatever else is too slow for CI.
 test-faults: .venv/installed-dev
 	$(PYTEST) -k "(faults or slow) and not races" $(ARGS)
-	$(BIN)/python -m benchmarks.stores env $(PYTEST) -m slow tests/annotator/races
+	$(BIN)/python -m benchmarks.stores env $(PYTEST) -m slow tests/annotator/races tests/browser/test_whole_loop.py
 
 lint: .venv/installed-dev node_modules/.installed
 	$(BIN)/ruff check

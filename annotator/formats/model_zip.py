@@ -87,7 +87,7 @@ def write(folder: Path, scores: Mapping[str, Any] | None = None) -> Iterator[byt
     if missing := [name for name in names if not (folder / name).is_file()]:
         raise Refusal(f"The model is damaged: its {missing[0]} is missing.")
     card = "README.md", [cards.of_model(found, scores).encode()]
-    return zipped([card, *((name, chunks(name)) for name in names)], level=0)  # weights hardly shrink
+    return zipped([*((name, chunks(name)) for name in names), card], level=0)  # weights hardly shrink
 
 
 class _Source(Protocol):

@@ -60,8 +60,8 @@ class Layer(nn.Module):
         """The new states of the `asking` tokens. Each mask is (excerpts, longest), and true where there is a token."""
 
         def by_head(packed: Tensor, where: Tensor) -> Tensor:
-            padded: Tensor = packed.new_zeros(*where.shape, packed.shape[-1]).index_put((where,), packed)
-            return padded.unflatten(-1, (self.heads, -1)).transpose(1, 2)  # (excerpts, heads, longest, width)
+            padded = packed.new_zeros(*where.shape, packed.shape[-1]).index_put((where,), packed)
+            return torch.unflatten(padded, -1, (self.heads, -1)).transpose(1, 2)  # (excerpts, heads, longest, width)
 
         keys, values = by_head(self.key(tokens), mask), by_head(self.value(tokens), mask)
         queries = by_head(self.query(asking), asking_mask)

@@ -23,7 +23,7 @@ from tests.backup.instance import refusal, tables_in
 def test_it_goes_to_the_data_folder_or_where_it_is_told_and_only_its_owner_can_read_it(laptop, tmp_path):
     said = laptop.call("backup")
     (default,) = (laptop.folder / "backups").glob("*.zip")
-    assert f"2 projects, 7 users and 11 articles to {default}" in said
+    assert f"2 projects, 7 users and 14 articles to {default}" in said
     laptop.call("backup", "--out", f"{tmp_path}/nightly/")
     (nightly,) = (tmp_path / "nightly").iterdir()
     first = index_of(nightly)
@@ -122,7 +122,9 @@ def elsewhere(action):
 def test_a_save_between_two_tables_is_neither_held_up_nor_half_in_the_archive(either, tmp_path):
     def progress(stage, done, total):
         if (stage, done) == ("Copying tables", 2):  # the annotations are written, and their assignments are not
-            elsewhere(lambda: label(User.objects.get(username="ada").assignments.get(status="open"), "tab", "Doubt"))
+            elsewhere(
+                lambda: label(User.objects.get(username="ada").assignments.get(status="open"), "tab", "Repetition")
+            )
 
     either.call("backup", tmp_path / "before.zip")
     with either.entered():

@@ -33,7 +33,7 @@ def lasting(instance):
 def add_work(text):
     ada, project = User.objects.get(username="ada"), Project.objects.first()
     article = imports.add_pasted(project=project, user=ada, text=text, metadata={})[0]
-    label(article_status.own_assignment(article=article, user=ada), text, "Doubt")
+    label(article_status.own_assignment(article=article, user=ada), text, "Repetition")
     return article
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.harness import Server, Team, drag, launch_chromium
 
-PATIENCE = 40_000  # ms; the first model is made while the first test waits
+PATIENCE = 180_000  # ms; a test may wait for a training, on cores that it shares with three others
 expect.set_options(timeout=PATIENCE)
 
 

@@ -56,7 +56,7 @@ def test_the_guides_examples_run_and_their_labels_can_be_downloaded(page, server
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    assert '"text":"traitors"' in run("bash", "-ec", examples["sh"])
+    wait_for(lambda: '"text":"traitors"' in run("bash", "-ec", examples["sh"]))  # at first the model may be loading
     assert run(sys.executable, "-c", examples["python"]).splitlines() == [
         "done 1 imported, 0 refused",
         "admin Loaded_Language shameful",

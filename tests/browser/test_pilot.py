@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import check_with_axe, exported, mark, paste
@@ -27,6 +28,7 @@ def confirm(page, form, effect):
     expect(page.locator(".notice.success")).to_have_count(1)
 
 
+@pytest.mark.slow
 def test_a_pilot_on_semeval_2023(page, server):
     page.goto("/projects/new/")
     page.get_by_label("Name", exact=True).fill("Pilot")

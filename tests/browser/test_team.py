@@ -183,7 +183,7 @@ def test_a_double_click_settles_one_dispute_and_two_reviewers_overwrite_nothing_
 def test_people_who_ask_at_the_same_instant_never_pass_the_count(people, server, tmp_path):
     admin = people["admin"]
     admin.goto("/projects/new/")
-    admin.get_by_label("Name").fill("Rush")
+    admin.get_by_role("textbox", name="Name", exact=True).fill("Rush")
     press(admin, "Create the project")
     admin.wait_for_url("**/projects/2/")
     for name in ("first", "second", "reviewer"):

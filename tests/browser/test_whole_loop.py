@@ -1,3 +1,4 @@
+import os
 import re
 
 import pytest
@@ -8,6 +9,8 @@ from tests.browser.conftest import expect_spans, exported, mark
 
 TEXT = "🔥🔥 Town in uproar\n\nWhy would anyone believe these bungling clowns after such a disgraceful year?\n"
 QUESTION = "Why would anyone believe these bungling clowns after such a disgraceful year?"
+
+pytestmark = [pytest.mark.slow] if os.environ.get("TEST_DATABASE_URL") else []
 
 
 @pytest.fixture(scope="module")

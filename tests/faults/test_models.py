@@ -51,7 +51,7 @@ def test_a_damaged_starter_is_made_anew(site):
     (damaged / "heads.safetensors").write_bytes(b"")
     assert site.suggesting_version(client) == starter
     assert site.one(name) != damaged.name
-    wait_for(lambda: not damaged.exists())
+    wait_for((site.deployment.folder / "unclaimed" / damaged.name).exists)  # for the next clean-up
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 from django.db.models import Count, Q, QuerySet
 
-from annotator.db import locks
+from annotator.db import locks, search_index
 from annotator.db.bulk import article_batches
 from annotator.models import Article, CheckSample, Job, ModelVersion, Passage, Project, Proposal, User
 from annotator.services.corpus import articles
@@ -168,6 +168,7 @@ def _store(sample: CheckSample, drawn: Sequence[Passage]) -> None:
     for passage in drawn:
         passage.sample, passage.article_id = sample, passage.article.pk
     Passage.objects.bulk_create(drawn)
+    search_index.refresh_articles([passage.article_id for passage in drawn])
 
 
 def with_progress(project: Project) -> QuerySet[CheckSample]:

@@ -76,7 +76,7 @@ def keep_indexed(project: Project) -> None:
 
 def are_possible(assignment: Assignment) -> bool:
     others = _settled(assignment.article.project_id).exclude(pk=assignment.article_id)
-    return not assignment.is_practice and others.exists()
+    return not (assignment.is_practice or assignment.article.is_passage) and others.exists()
 
 
 class Search(NamedTuple):

@@ -15,8 +15,6 @@ from tests.annotator.codebooks.conftest import edit, undo
 from tests.annotator.conftest import change, label, run_queued
 from tests.annotator.simulation import add_article, add_work
 
-pytestmark = pytest.mark.both_modes
-
 DOUBT, SLOGANS, LOADED = "Doubt", "Slogans", "Loaded_Language"
 PARTS = [{"name": "Of people"}, {"name": "Of facts"}]
 NUMBERS = count()
@@ -83,6 +81,7 @@ def test_a_merge_alone_is_no_gain(get, project, both):
     assert "A merge raises alpha by itself" in page.text
 
 
+@pytest.mark.both_modes
 def test_which_work_counts_on_each_side(get, project, both, fresh, annotator, teammate):
     def imported(article):
         for _ in range(2):

@@ -51,7 +51,8 @@ def test_a_dataset_loads_with_its_folder_alone_and_can_be_imported(export, outsi
     assert [span["text"] for span in article["spans"]] == ["Zebra", "vile zebra plot", "vile"]
     assert article["sources"][0]["metadata"]["date"].startswith("2025-01-02")  # Arrow adds midnight
     assert not any(word in everything for word in ("teammate", "secret"))
-    assert all(word in export("--names", "--comments")[1] for word in ("teammate", "secret"))
+    disclosed = export("--names", "--comments")[1]
+    assert all(word in disclosed for word in ("teammate", "secret"))
 
     paragraphs = (out / "paragraphs/test-labels-subtask-3.txt").read_text().splitlines()
     naming = "Name_Calling-Labeling"

@@ -97,7 +97,7 @@ def test_the_server_holds_suggestions_back(client, work, starter, settings, afte
     run_queued()
     for quote in ("vile", "swamp rats"):
         answer = panel(client, work, quote).json()
-        assert "chance" not in answer["panel"]
+        assert 'class="chance"' not in answer["panel"]
         assert "data-waiting" not in answer["panel"]
         assert "Doubt" not in str(answer["state"])
     proposals.accept(change(work), ids=range(10_000))

@@ -78,7 +78,7 @@ def test_a_model_predicts_the_same_after_a_trip_with_stowaways(install, trained,
     stowaways = {"encoder/run.py": "raise SystemExit", "encoder/weights.bin": pickle.dumps({}), "../../out.txt": "x"}
     folder = install(files | stowaways).folder
 
-    assert {path.relative_to(folder).as_posix() for path in folder.rglob("*.*")} == set(files)
+    assert {path.relative_to(folder).as_posix() for path in folder.rglob("*.*")} == set(files) - {"README.md"}
     assert not list(folder.parent.parent.rglob("out.txt"))
     settings = (folder / model_zip.CONFIG).read_text() + (folder / model_zip.TOKENIZER).read_text()
     assert not any(word in settings for word in ("run.Model", "weights.bin", "private.txt"))

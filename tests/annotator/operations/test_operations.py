@@ -221,7 +221,8 @@ def test_a_project_pass_is_retried_once_and_with_the_model_that_is_active_now(pr
     job = failed(project, kind, params={"version": 0, "ranked": 7})
     assert "queued again" in press("retry", job)
     assert "already" in press("retry", job)
-    expected = {"scan": {"version": active.pk}, "rank": {"version": active.pk, "afresh": True}, "audit": {}}
+    scan = {"version": active.pk, "newest": project.articles.latest("pk").pk}
+    expected = {"scan": scan, "rank": {"version": active.pk, "afresh": True}, "audit": {}}
     assert Job.objects.values_list("state", "params").get(kind=kind) == ("queued", expected[kind])
 
 

@@ -11,6 +11,7 @@ from annotator.services.learning import taking_over, versions
 from annotator.services.team import people, queue
 from ml.codebooks.files import built_in
 from ml.errors import Refusal
+from ml.measures.succession import Verdict
 from ml.recipes import load_recipe
 from ml.store import checksums
 from ml.store.manifest import Manifest
@@ -96,7 +97,7 @@ def test_versions_that_come_at_once_get_a_number_each(project):
 
 
 def test_a_training_does_not_override_what_an_admin_is_activating(project, admin, monkeypatch):
-    monkeypatch.setattr("ml.measures.comparison.verdict", lambda scores: "It is better.")
+    monkeypatch.setattr("ml.measures.succession.judge", lambda scores: Verdict(True, "It is better."))
     earlier, active = (versions.add_version(draft(project)) for _ in range(2))
     versions.activate(project=project, version=active, user=admin)
     (job,) = jobs.claim(jobs.enqueue(Job.Kind.TRAIN, send=False, project=project).pk, worker_name())

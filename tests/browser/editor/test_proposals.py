@@ -55,14 +55,14 @@ def test_accepting_all_above_the_threshold_is_undone_in_one_step(page):
         """This corpus is so regular that the model is sure of everything."""
         answer = route.fetch(post_data=route.request.post_data.replace("&offer=", "&forgotten=")).json()
         for number, proposal in enumerate(answer["state"]["offer"]["proposals"]):
-            proposal["confidence"] = 0.35 + 0.1 * number
+            proposal["confidence"] = 0.13 + 0.15 * number
         route.fulfill(json=answer)
 
     open_proposed(page)
     page.route("**/edit/", with_spread_confidence)
     page.keyboard.press(".")
     expect(page.locator(".proposed-by")).to_be_visible()
-    type_keys(page, "x", "Escape")  # five are left, from 45% to 85%
+    type_keys(page, "x", "Escape")  # five are left, from 28% to 88%
     expect(page.locator("#review h2")).to_have_text("Proposals 4 of 5")
     page.unroute("**/edit/")
     page.get_by_label("Confidence from").fill("70")
@@ -111,7 +111,7 @@ def stored_spans(page):
 def test_what_follows_a_decision_is_for_the_proposal_that_was_decided(page):
     first, second, third, *_ = open_proposed(page).labels
     page.keyboard.press(".")
-    expect(page.locator(".proposed-by")).to_contain_text("confidence that this is propaganda of any kind: ")
+    expect(page.locator(".proposed-by")).to_contain_text("The chance that people would mark something here: ")
     expect(page.locator(f"{PROPOSALS} .tag").first).to_have_text(built_in().techniques[first.technique].tag + "?")
     expect(page.locator(PROPOSALS).first).to_contain_text("Any propaganda: ")
     page.keyboard.press("Enter")
