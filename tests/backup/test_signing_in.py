@@ -30,7 +30,7 @@ def test_an_archive_holds_no_session_no_link_no_signing_key_and_nothing_that_was
         assert opens(key)
         sign_in("a password in the wrong field")
         credentials.make_password_link(user=User.objects.get(username="ben"), made_by=User.objects.get(pk=1))
-        secrets = [key, PasswordLink.objects.get().token_hash, "the key that signs", "in the wrong field"]
+        secrets = [key, PasswordLink.objects.latest("pk").token_hash, "the key that signs", "in the wrong field"]
     laptop.call("backup", tmp_path / "backup.zip")
     with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
         contents = b"".join(map(archive.read, archive.namelist()))

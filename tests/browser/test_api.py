@@ -48,6 +48,7 @@ def test_the_guides_examples_run_and_their_labels_can_be_downloaded(page, server
     token = make_token(page, "Guide")
     headers = {"Authorization": f"Bearer {token}"}
     wait_for(lambda: page.request.get("/api/v1/projects/1/models/", headers=headers).json()["results"])
+    wait_for(lambda: server.query("SELECT 1 FROM annotator_worker WHERE queue = 'suggest'"))
     examples = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/api.md").read_text("utf-8"), re.DOTALL))
 
     def run(*command):
