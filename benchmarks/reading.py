@@ -15,7 +15,7 @@ READ_NEW = "Project.objects.update(reads_new=True)"
 
 def read(team: Team, files: list[Path], name: str) -> None:
     def scans() -> int:
-        return int(team.query("SELECT count(*) FROM annotator_proposalscan")[0][0])
+        return int(team.query("SELECT count(*) FROM annotator_scan")[0][0])
 
     (folder := team.folder.with_name(name)).mkdir()
     for file in files:
@@ -36,9 +36,9 @@ def read(team: Team, files: list[Path], name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a model with a span finder")
-    parser.add_argument("--articles", type=int, default=35, help="of PTC dev, in each of the two rounds")
+    parser.add_argument("--articles", type=int, default=70, help="of PTC train, in each of the two rounds")
     args = parser.parse_args()
-    files = sorted((corpus.folder() / "dev-articles").glob("*.txt"))
+    files = sorted((corpus.folder() / "train-articles").glob("*.txt"))
     with TemporaryDirectory() as scratch:
         team = Team(Path(scratch, "data"))
         try:
@@ -50,7 +50,7 @@ def main() -> None:
             read(team, files[::2][: args.articles], "One worker")
             team.parts["second"] = Part(team, "worker", "background")
             team.parts["second"].start()
-            team.wait_until_idle()
+            wait_for(lambda: len(team.query("SELECT 1 FROM annotator_worker WHERE device != ''")) == 2)
             read(team, files[1::2][: args.articles], "Two workers")
         finally:
             team.stop()

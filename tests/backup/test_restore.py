@@ -105,7 +105,7 @@ def test_an_instance_that_was_only_started_needs_no_flag_and_cut_off_jobs_run_ag
         Job.objects.unfinished().update(state=Job.State.RUNNING, worker="laptop:1", attempt=1)
     laptop.call("backup", tmp_path / "laptop.zip")
     said = started.call("restore", tmp_path / "laptop.zip")
-    assert "Restored 2 projects, 7 users and 11 articles" in said
+    assert "Restored 2 projects, 7 users and 14 articles" in said
     assert started.files() == laptop.files()
     rows, expected = started.rows(), lasting(laptop)
     job = rows["annotator_job"][-1]
@@ -122,7 +122,7 @@ def test_work_is_replaced_only_when_asked_and_after_a_backup(either, archive, pr
         add_work("Newer than the archive")
     (either.folder / "secret").write_text("another secret")
     rows = either.rows()
-    assert "holds 2 projects, 7 users and 12 articles. Add --replace" in refusal(either, "restore", archive)
+    assert "holds 2 projects, 7 users and 15 articles. Add --replace" in refusal(either, "restore", archive)
     with either.entered():
         server = guard._use()
     with server.read_lock():
