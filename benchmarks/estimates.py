@@ -3,7 +3,6 @@
 It replays the product's own passages, draw and estimator. The helper is a model that has not seen the article.
 """
 
-import argparse
 import pickle
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -147,11 +146,7 @@ def on_arabic(folder: Path, draws: int, seed: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("folds"), help="where `benchmarks.folds quick` wrote")
-    parser.add_argument("--draws", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    args = folds.replay_arguments(__doc__)
     on_ptc(args.out, args.draws, args.seed)
     on_arabic(args.out, args.draws, args.seed)
 

@@ -60,6 +60,15 @@ def out_of_fold(folder: Path, recipe: str = "quick") -> list[Outcome]:
     return [Outcome(*pickle.loads(path.read_bytes())) for path in paths]
 
 
+def replay_arguments(description: str | None) -> argparse.Namespace:
+    """The command line of a benchmark that draws again and again from what `out_of_fold` gives."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--out", type=Path, default=Path("folds"), help="where `benchmarks.folds quick` wrote")
+    parser.add_argument("--draws", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=0)
+    return parser.parse_args()
+
+
 def describe(name: str, outcomes: Sequence[Outcome]) -> None:
     scores = [accuracy.micro_f1(one.all_marked) for one in outcomes]
     by_fold = f", {fmean(scores):.1f} ± {stdev(scores):.1f} by fold" if scores[1:] else ""

@@ -4,10 +4,8 @@ Articles are drawn from PTC. No second annotator's labels are public, so stand-i
 seen the article, and the gold with a few slips.
 """
 
-import argparse
 import random
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from statistics import fmean
 
 from benchmarks import folds
@@ -98,11 +96,7 @@ def measure(gold: Mapping[str, Sequence[Label]], found: Mapping[str, Sequence[La
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("folds"), help="where `benchmarks.folds quick` wrote")
-    parser.add_argument("--draws", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    args = folds.replay_arguments(__doc__)
     outcomes = folds.out_of_fold(args.out)
     gold = {id: labels for one in outcomes for id, labels in one.gold.items()}
     measure(gold, {id: labels for one in outcomes for id, labels in one.found.items()}, args.draws, args.seed)

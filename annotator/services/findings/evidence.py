@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from annotator.models import Annotation, Article, ModelVersion, Project, Proposal, User
+from annotator.models import Annotation, Article, ModelVersion, Project, User
 from annotator.services.corpus.scope import batches, labels_in, settled_work
 from annotator.services.findings import findings
 from ml.codebooks.mapping import mapping
@@ -35,9 +35,7 @@ def by_model(
     """The proposals that count in these articles, the surest first."""
     into, found = mapping(version.codebook, project.codebook), []
     own = [id for id in version.codebook.techniques if into.of(id) and (not technique or into.of(id) == (technique,))]
-    sure = Proposal.objects.filter(confidence__gte=version.usual_confidence, technique__in=own).order_by(
-        "-confidence", "pk"
-    )
+    sure = findings.counted_proposals(version).filter(technique__in=own).order_by("-confidence", "pk")
     scans = findings.scans_for(user, project, version).values_list("pk", "article")
     for batch in batches(pk for pk, article in scans if article in articles):
         rows = sure.filter(scan__in=batch).values_list("scan__article", "start", "end", "technique", "confidence")

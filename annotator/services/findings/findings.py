@@ -63,11 +63,16 @@ def scans_for(user: User | None, project: Project, version: ModelVersion) -> Que
     return ProposalScan.objects.filter(version=version, article__in=readable)
 
 
+def counted_proposals(version: ModelVersion) -> QuerySet[Proposal]:
+    """The proposals that are sure enough for a version's rates. Narrow them to some of `scans_for`."""
+    return Proposal.objects.filter(confidence__gte=version.usual_confidence)
+
+
 def _by_model(user: User | None, project: Project, version: ModelVersion | None) -> _LabelCounts:
     if version is None:
         return _LabelCounts({}, {}, ())
     rows = list(scans_for(user, project, version).values_list("pk", "article", "article__words"))
-    sure = Proposal.objects.filter(confidence__gte=version.usual_confidence).order_by()
+    sure = counted_proposals(version).order_by()
     counted = sure.values_list("scan__article", "technique").annotate(Count("pk"))
     counts = (count for batch in batches(row[0] for row in rows) for count in counted.filter(scan__in=batch))
     into = mapping(version.codebook, project.codebook)

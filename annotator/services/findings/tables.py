@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from annotator.models import CheckSample, ModelVersion, Project, Proposal, User
+from annotator.models import CheckSample, ModelVersion, Project, User
 from annotator.services.corpus.scope import batches
 from annotator.services.findings import findings
+from annotator.services.findings.corrected_rates import ALL
 from annotator.services.findings.findings import ESTIMATE, MODEL, SIDES
 from annotator.services.findings.grouping import Grouping
 from ml.codebooks.mapping import OR, mapping
@@ -29,7 +30,7 @@ def rows(
         value, value2 = (*group["values"], "")[:2] if group["values"] else (TOTAL, TOTAL if grouping.then else "")
         for side in filter(group.get, SIDES):
             read = group[side]
-            for id, rate in sorted(read["rates"].items(), key=lambda item: (item[0] != "all", item[0])):
+            for id, rate in sorted(read["rates"].items(), key=lambda item: (item[0] != ALL, item[0])):
                 if technique in ("", id):
                     low, high = (round(end, 4) for end in rate["interval"]) if rate["interval"] else (None, None)
                     about = grouping.by, value, side, str(models.get(side) or ""), id
@@ -67,7 +68,7 @@ def model_spans(
         for start in range(0, len(batch), 200):
             some = scans.filter(pk__in=batch[start : start + 200])
             texts = {row[0]: row[1:] for row in some.values_list("pk", "article__public_id", "article__text")}
-            sure = Proposal.objects.filter(scan__in=texts, confidence__gte=version.usual_confidence)
+            sure = findings.counted_proposals(version).filter(scan__in=texts)
             for one in sure.defer("techniques").order_by("scan", "start"):
                 if (found := OR.join(into.of(one.technique))) and technique in ("", found):
                     (id, text), confidence = texts[one.scan_id], round(one.confidence, 3)
