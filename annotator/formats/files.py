@@ -1,5 +1,6 @@
 """Go through files, folders and archives. Nothing is ever written to a path that an archive names."""
 
+import gzip
 import io
 import lzma
 import os
@@ -21,6 +22,7 @@ from annotator.formats.records import Problem
 from ml.errors import Refusal
 
 TARS = (".tgz", ".tar.gz", ".tar")
+GZIPS = (".gz", ".gzip")
 ARCHIVES = (".zip", *TARS)
 UNREADABLE = (
     *(OSError, EOFError, RuntimeError, UnicodeError),
@@ -80,6 +82,36 @@ class Entry:
             raise Refusal(cause) from None
 
 
+def is_gzip(name: str) -> bool:
+    return name.lower().endswith(GZIPS) and not name.lower().endswith(TARS)
+
+
+class Gunzipped:
+    """Unpacks an upload's gzip files into a folder. All of them together count against the upload's limit."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._size, self._count = folder, 0, 0
+
+    def unpack(self, entry: Entry) -> tuple[str, Path] | Problem:
+        """The name of the file inside, and where it now lies."""
+        self._count += 1
+        path = self._folder / f"gunzipped-{self._count}"
+        try:
+            with entry.seekable(self._folder) as packed, gzip.open(packed) as file, path.open("wb") as copy:
+                while self._size <= limits.MAX_BYTES and (chunk := file.read(IN_MEMORY)):
+                    self._size += copy.write(chunk)
+        except Refusal:
+            return Problem(entry.name, DAMAGED)
+        if self._size > limits.MAX_BYTES:
+            raise too_much()
+        inner = entry.path.with_suffix("")
+        return str(inner if inner.suffix else inner.with_suffix(".txt")), path
+
+
+def loose(name: str, path: Path) -> Entry:
+    return Entry(PurePosixPath(name), path.stat().st_size, lambda: path.open("rb"), is_packed=False)
+
+
 def gather(paths: Sequence[Path]) -> Upload:
     """The files at and under some paths, named from each path's last part on."""
     files = []
@@ -135,7 +167,7 @@ def _expand(name: str, path: Path) -> Iterator[Entry | Problem]:
                         yield Entry(_inside(name, member.name), member.size, partial(tar.extractfile, member))
                 tar.fileobj.read(MAX_TAR_PADDING)  # gzip compares its checksum only at the very end
         else:
-            yield Entry(PurePosixPath(name), path.stat().st_size, lambda: path.open("rb"), is_packed=False)
+            yield loose(name, path)
     except UNREADABLE:
         yield Problem(name, DAMAGED)
 

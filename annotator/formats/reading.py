@@ -1,40 +1,57 @@
 """Turn an upload into articles, and into problems that name their file, line and cause."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from annotator.formats import limits
-from annotator.formats.files import ARCHIVES, Entry, Upload, entries, too_much
-from annotator.formats.readers import cut_short, delimited, documents, json_records, pdf, sheets, web_pages, word
+from annotator.formats.files import ARCHIVES, Entry, Gunzipped, Upload, entries, is_gzip, loose, too_much
+from annotator.formats.readers import (
+    delimited,
+    documents,
+    feeds,
+    json_records,
+    open_document,
+    pdf,
+    rich_text,
+    sheets,
+    text_files,
+    web_archives,
+    web_pages,
+    word,
+)
 from annotator.formats.readers.brat import Brat
 from annotator.formats.readers.columns import Choices
 from annotator.formats.readers.corpus import Corpora
+from annotator.formats.readers.media_folders import MediaFolders
 from annotator.formats.records import Incoming, Item, Problem
 from annotator.formats.staging import Shelf
 from ml.errors import Refusal
 from ml.progress import Progress
 
-MANY: dict[str, Callable[[str, IO[bytes], Choices], Iterator[Item]]] = {
+TABLES: dict[str, Callable[[str, IO[bytes], Choices], Iterator[Item]]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], delimited.read),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], json_records.read),
     **dict.fromkeys([".xlsx", ".xlsm"], sheets.read),
+    **dict.fromkeys([".txt", ".text"], text_files.read),  # which may hold one
 }
-ONE: dict[str, Callable[[str, IO[bytes]], Iterator[Item]]] = {
+DOCUMENTS: dict[str, Callable[[str, IO[bytes]], Iterator[Item]]] = {
     **dict.fromkeys([".md", ".markdown"], documents.read_markdown),
     **dict.fromkeys([".html", ".htm", ".xhtml"], web_pages.read_page),
     **dict.fromkeys([".mhtml", ".mht"], web_pages.read_page_archive),
+    **dict.fromkeys([".xml", ".rss", ".atom", ".rdf"], feeds.read),
     ".docx": word.read,
+    ".odt": open_document.read,
     ".pdf": pdf.read,
+    ".rtf": rich_text.read,
+    ".warc": web_archives.read,
 }
 SAVE_AS = {
-    **dict.fromkeys([".doc", ".odt", ".rtf", ".pages"], "DOCX"),
+    **dict.fromkeys([".doc", ".pages"], "DOCX"),
     **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "XLSX or CSV"),
     ".webarchive": "HTML",
 }
-JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 
 
 def read_upload(upload: Upload, choices: Choices, scratch: Path, progress: Progress) -> Iterator[Item]:
@@ -43,7 +60,9 @@ def read_upload(upload: Upload, choices: Choices, scratch: Path, progress: Progr
     It goes through the files three times: for their names, for those that hold other files' labels, and for the
     articles.
     """
-    paths, damaged = [], []
+    gunzipped, paths = Gunzipped(scratch), []
+    files = [gunzipped.unpack(loose(*file)) if is_gzip(file[0]) else file for file in upload]
+    upload, damaged = [f for f in files if isinstance(f, tuple)], [f for f in files if isinstance(f, Problem)]
     for entry in entries(upload):
         progress("Looking through the files")
         if isinstance(entry, Entry):
@@ -58,8 +77,8 @@ def read_upload(upload: Upload, choices: Choices, scratch: Path, progress: Progr
     paths = [path for path in paths if not path.startswith(inside)]
 
     with closing(Shelf(scratch / "labels")) as shelf:
-        corpora, brat, pages = Corpora(paths, shelf), Brat(paths, shelf), web_pages.SavedPages(paths)
-        if corpora.has_labels_files or brat.has_labels_files:
+        corpora, brat, pages = Corpora(paths, shelf), Brat(paths, shelf), MediaFolders(paths)
+        if (corpora.has_labels_files or brat.has_labels_files) and not choices.is_preview:
             for done, entry in enumerate(entries(upload)):
                 progress("Reading the labels", done, len(paths))
                 if isinstance(entry, Entry):
@@ -69,6 +88,13 @@ def read_upload(upload: Upload, choices: Choices, scratch: Path, progress: Progr
 
         def read(entry: Entry) -> Iterator[Item]:
             owner = next((owner for owner in (brat, corpora, pages) if owner.holds(entry.path)), None)
+            if not owner and is_gzip(entry.name):  # in an archive
+                if isinstance(inner := gunzipped.unpack(entry), Problem):
+                    yield inner
+                    return
+                entry = loose(*inner)
+            if choices.is_preview and (owner or entry.path.suffix.lower() not in TABLES):
+                return
             try:
                 yield from owner.read(entry) if owner else _read_alone(entry, choices, scratch)
             except Refusal as refusal:
@@ -89,26 +115,26 @@ def _read_alone(entry: Entry, choices: Choices, scratch: Path) -> Iterator[Item]
     suffix = entry.path.suffix.lower()
     if not entry.size:
         raise Refusal("it holds no text")
-    if suffix in MANY:
+    if suffix in TABLES:
         with entry.seekable(scratch) as file:
-            yield from MANY[suffix](entry.name, file, choices)
-    elif suffix in ONE:
-        with entry.seekable(scratch, limits.MAX_DOCUMENT_BYTES) as file:
-            yield from ONE[suffix](entry.name, file)
-    elif suffix in (".txt", ".text"):
-        with entry.seekable(scratch) as file:
-            if JSON_START.match(file.read(200)):  # browsers and Notepad add .txt to a name
-                yield from json_records.read(entry.name, file, choices)
-            else:
-                cut_short.refuse_excerpt(text := documents.whole_text(file))
-                yield Incoming(entry.name, text)
+            yield from TABLES[suffix](entry.name, file, choices)
+    elif suffix in DOCUMENTS or suffix == ".doc":
+        with entry.seekable(scratch, limits.MAX_BYTES if suffix == ".warc" else limits.MAX_DOCUMENT_BYTES) as file:
+            is_rich_text = rich_text.START.match(file.read(20))  # as databases and WordPad name it .doc
+            file.seek(0)
+            if not (reader := rich_text.read if is_rich_text else DOCUMENTS.get(suffix)):
+                raise Refusal(_why_not(entry.path))
+            yield from reader(entry.name, file)
     else:
         raise Refusal(_why_not(entry.path))
 
 
 def _why_not(path: PurePosixPath) -> str:
-    if path.name.lower().endswith(ARCHIVES):
+    if path.name.lower().endswith(ARCHIVES) or is_gzip(path.name):
         return "it is an archive inside an archive; unpack the outer one first"
     if kind := SAVE_AS.get(path.suffix.lower()):
         return f"{path.suffix} files cannot be read; save it as {kind}"
-    return "its name does not end in .txt, .md, .html, .docx, .pdf, .csv, .tsv, .xlsx, .json, .jsonl, .zip or .tgz"
+    return (
+        "its name does not end in .txt, .md, .html, .docx, .odt, .rtf, .pdf, .csv, .tsv, .xlsx, .json, .jsonl, .xml, "
+        ".warc, .gz, .zip or .tgz"
+    )

@@ -78,6 +78,10 @@ class Table:
     columns: list[str]
     rows: list[list[str]]
     column: str  # empty where it has to be picked
+    layout: str = ""  # the same for all tables that have the same columns
+    # For a preview: the columns that a title, an outlet, a date or a language can be taken from, and which are.
+    others: list[str] = field(default_factory=list)
+    fields: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

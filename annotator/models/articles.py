@@ -59,6 +59,10 @@ class ArticleQuerySet(models.QuerySet["Article"]):
         """Those that the queue can hand out."""
         return self.filter(IN_QUEUE, status__in=UNFINISHED)
 
+    def passed_over(self) -> Self:
+        """The copies that the queue does not hand out. Nobody has marked anything in them."""
+        return self.current().filter(is_copy=True, status=Article.Status.NEW, vacant=False)
+
     def _found(self, words: str) -> tuple[models.QuerySet[ArticleTerms], Self]:
         words = storable(words)
         return ArticleTerms.objects.filter(terms__has=wanted_by(words)), self.filter(public_id=words)
@@ -106,6 +110,8 @@ class Article(models.Model):
     vacant = models.BooleanField(default=True)  # fewer people have it than it needs
     first_settled_at = models.DateTimeField(null=True)
     worth = models.FloatField(null=True)  # how much the model would learn from it; null until it is ranked
+    story = models.BigIntegerField(null=True)  # the same number for near-duplicates; null where it has none
+    is_copy = models.BooleanField(default=False)  # a current article that came earlier has its story
     created_at = models.DateTimeField(auto_now_add=True)
     text = models.TextField()  # never changes
 
@@ -128,6 +134,8 @@ class Article(models.Model):
             models.Index(
                 fields=["project", "language", "id", "archived"], condition=CURRENT, name="articles_by_language"
             ),
+            models.Index(fields=["story"], condition=Q(story__isnull=False), name="articles_by_story"),
+            models.Index(fields=["project", "status"], condition=CURRENT & Q(is_copy=True), name="copies"),
             models.Index(fields=["project"], condition=Q(for_practice=True), name="practice_articles"),
             models.Index(fields=["project", "status", "hash"], condition=IN_QUEUE, name="queue_by_lot"),
             models.Index(fields=["project", "status", "-worth", "id"], condition=IN_QUEUE, name="queue_by_worth"),
@@ -136,6 +144,13 @@ class Article(models.Model):
     @property
     def written_in(self) -> Language:
         return Language(self.language)
+
+    def near_duplicates(self) -> "ArticleQuerySet":
+        return (
+            Article.objects.current().filter(story=self.story).exclude(pk=self.pk)
+            if self.story
+            else Article.objects.none()
+        )
 
     def people_wanted(self, project: Project) -> int:
         """How many people are to label it. The text's hash picks which get two, so raising the share only adds some."""
@@ -147,6 +162,13 @@ UNFINISHED = (Article.Status.NEW, Article.Status.STARTED, Article.Status.AWAITIN
 SETTLED = (Article.Status.SUBMITTED, Article.Status.GOLD)
 
 
+class Fingerprint(models.Model):
+    """One of the keys by which an article's near-duplicates find it. A key stays with the first article that has it."""
+
+    key = models.BigIntegerField(primary_key=True)
+    article = models.ForeignKey(Article, models.CASCADE, related_name="+")
+
+
 class Source(models.Model):
     """One arrival of an article. Keeping each lets an upload be taken back without touching another's share."""
 
@@ -155,6 +177,8 @@ class Source(models.Model):
     name = models.TextField()
     external_id = models.TextField(blank=True)
     metadata = models.JSONField(default=dict)
+    # Its corrections in order, as [field, the value before or null, the id of the upload that made it or null].
+    corrections = models.JSONField(default=list)
     labels = models.JSONField(null=True)  # [start, end, technique] rows; null where it came unlabelled
     submissions = models.JSONField(default=dict)  # the same, by imported author's id, of labels that are not gold
     replaces = models.BooleanField(default=False)  # its labels took the place of those from earlier sources

@@ -40,6 +40,11 @@ class Role(models.TextChoices):
 WITHHELD_IN_TEAMS = 0.1
 
 
+def outlet_key(spelling: object) -> str:
+    """The same for spellings that differ only in case and spacing."""
+    return " ".join(str(spelling).split()).casefold()
+
+
 class Project(UnderCodebook):
     class Order(models.TextChoices):
         ARRIVAL = "arrival", "By arrival"
@@ -53,6 +58,7 @@ class Project(UnderCodebook):
 
     name = models.CharField(max_length=100, unique=True)
     is_reference = models.BooleanField(default=False)  # made to hold a corpus for others to learn from
+    archived = models.BooleanField(default=False)  # it can be read and exported, and nothing in it changes
     # The project that it was made for, whose roles it follows. Other projects may learn from it too.
     reference_of = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="own_references")
     learns_from = models.ManyToManyField("self", symmetrical=False, related_name="teaches", blank=True)
@@ -62,6 +68,9 @@ class Project(UnderCodebook):
     doubled = models.FloatField(default=0)  # the share of articles that get at least two
     abandoned_after = models.PositiveSmallIntegerField(default=72)  # hours without an edit
     order = models.CharField(max_length=16, choices=Order, default=Order.ARRIVAL)
+    skips_copies = models.BooleanField(default=True)  # of near-duplicates, the queue hands out only the first
+    uncompared = models.BigIntegerField(default=0)  # articles up to this id came before near-duplicates were looked for
+    merged_outlets = models.JSONField(default=dict)  # an outlet's name, by the `outlet_key` of each other spelling
     suggestions = models.CharField(max_length=16, choices=Suggestions, default=Suggestions.ALWAYS)
     withheld = models.FloatField(null=True, blank=True)  # see `withheld_share`
     retrain_every = models.PositiveIntegerField(default=0)  # settled articles; 0 for never
@@ -81,6 +90,11 @@ class Project(UnderCodebook):
         if not self.stored_codebook_id:
             self.stored_codebook = store_codebook(built_in())
         super().save(*args, **kwargs)
+
+    def with_merged_outlet(self, metadata: dict[str, Any]) -> dict[str, Any]:
+        """A source's metadata as it is shown, counted and exported."""
+        name = self.merged_outlets.get(outlet_key(metadata.get("outlet", "")))
+        return metadata | {"outlet": name} if name else metadata
 
     @property
     def withheld_share(self) -> float:

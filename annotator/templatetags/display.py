@@ -51,6 +51,11 @@ def example(text: str) -> SafeString:
 
 
 @register.filter
+def as_merged(metadata: dict[str, Any] | None, project: Project) -> dict[str, Any]:
+    return project.with_merged_outlet(metadata or {})
+
+
+@register.filter
 def percent(share: float) -> str:
     """A probability as a percentage. It never shows as 0% or 100%, since a model is never certain."""
     return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"

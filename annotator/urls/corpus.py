@@ -3,13 +3,16 @@
 from django.urls import URLPattern, path
 
 from annotator.formats.writers import FORMATS
-from annotator.views.corpus import articles, exports, imports, search
+from annotator.views.corpus import articles, corrections, exports, imports, search
 
 urlpatterns: list[URLPattern] = [
     path("", articles.home, name="home"),
     path("projects/<int:pk>/", articles.article_list, name="articles"),
-    path("projects/<int:pk>/language/", articles.correct_languages, name="article-languages"),
-    path("articles/<int:pk>/language/", articles.correct_language, name="article-language"),
+    path("projects/<int:pk>/language/", corrections.correct_languages, name="article-languages"),
+    path("projects/<int:pk>/details/", corrections.correct_details, name="articles-details"),
+    path("projects/<int:pk>/outlets/", corrections.outlet_list, name="outlets"),
+    path("articles/<int:pk>/language/", corrections.correct_language, name="article-language"),
+    path("articles/<int:pk>/details/", corrections.details, name="details"),
     path("articles/<int:pk>/archive/", articles.archive, name="archive"),
     path("articles/<int:pk>/purge/", articles.purge, name="purge"),
     path("uploads/room/", imports.room, name="upload-room"),
@@ -19,6 +22,7 @@ urlpatterns: list[URLPattern] = [
     path("projects/<int:pk>/add/samples/", imports.samples, name="samples"),
     path("projects/<int:pk>/uploads/<int:job>/", imports.report, name="report"),
     path("projects/<int:pk>/uploads/<int:job>/again/", imports.again, name="import-again"),
+    path("projects/<int:pk>/uploads/<int:job>/discard/", imports.discard, name="discard-import"),
     path("projects/<int:pk>/uploads/<int:job>/cancel/", imports.cancel, name="cancel-import"),
     path("projects/<int:pk>/uploads/<int:job>/take-back/", imports.take_back, name="take-back"),
     path("projects/<int:pk>/export/", exports.export_page, name="export"),

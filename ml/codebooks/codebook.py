@@ -234,8 +234,13 @@ class Codebook:
         return spellings
 
     def find(self, name: str) -> str:
-        """The technique that an id or a name means, whatever its case, spaces and punctuation. Empty if none."""
+        """The technique that an id or a name means, whatever its case, spaces and punctuation. Empty if none.
+
+        A long name may end with the usual one in brackets, as in “Presenting Irrelevant Data (Red Herring)”.
+        """
         found = name if name in self.known else self._spellings.get(fold(name), "")
+        if not found and name.rstrip().endswith(")"):
+            found = self._spellings.get(fold(name.rpartition("(")[2]), "")
         return found and self.merged(found)
 
     def identify(self, name: str) -> str:

@@ -4,6 +4,7 @@ It is decided here and not by a database, so that SQLite and PostgreSQL find the
 A term holds no ASCII but lower-case letters and digits, so neither can take any of it for syntax.
 """
 
+import re
 import string
 import unicodedata
 from itertools import accumulate, filterfalse
@@ -17,6 +18,8 @@ MOST_BYTES = 500_000  # of a text's terms. PostgreSQL takes twice that, for an a
 
 _UNSPACED = r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}\p{N}]]"
 _WORDS = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+|[\p{{P}}\p{{S}}]", regex.V1)
+_IN_ORDER = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+|{_UNSPACED}", regex.V1)
+_PLAIN_MARKS = re.compile("[‘’“”–—…\xa0]")  # all that most English texts have beyond ASCII
 _PAIRS = regex.compile(rf"{_UNSPACED}{{1,2}}", regex.V1)
 _UNSEEN = regex.compile(r"[\p{Default_Ignorable_Code_Point}--\u200b]", regex.V1)  # U+200B parts words
 # Normalising sorts a run of combining marks in quadratic time. The two half-width voicing signs turn into such marks.
@@ -32,15 +35,25 @@ class Wanted(NamedTuple):
     is_beginning: bool = False  # longer terms that begin with it count too
 
 
+def _folded(text: str) -> str:
+    text = unicodedata.normalize("NFKC", _PILED_MARKS.sub(r"\1", _UNSEEN.sub("", text))).casefold()
+    return text.replace("i\u0307", "i")  # what is left of a Turkish İ
+
+
+def words_in_order(text: str) -> list[str]:
+    """Without case and punctuation. In a script without spaces, each character stands for a word."""
+    if (plain := _PLAIN_MARKS.sub(" ", text)).isascii():
+        return plain.lower().translate(_APART).split()
+    return _IN_ORDER.findall(_folded(text))
+
+
 def _words(text: str) -> set[str]:
     """Words and single marks. In a script without spaces, each character with the next stands for a word."""
     pieces = set(text.split())
     plain = " ".join(filter(str.isascii, pieces)).lower()  # most are, and need none of the slow patterns
     words = {*plain.translate(_APART).split(), *(_MARKS[mark] for mark in string.punctuation if mark in plain)}
     if rest := " ".join(filterfalse(str.isascii, pieces)):
-        rest = unicodedata.normalize("NFKC", _PILED_MARKS.sub(r"\1", _UNSEEN.sub("", rest))).casefold()
-        rest = " ".join(set(rest.split()))  # one character can have become several words
-        rest = rest.replace("i\u0307", "i")  # what is left of a Turkish İ
+        rest = " ".join(set(_folded(rest).split()))  # one character can have become several words
         words.update(_PAIRS.findall(rest, overlapped=True), (_MARKS.get(word, word) for word in _WORDS.findall(rest)))
     return {word[:LONGEST] for word in words}
 

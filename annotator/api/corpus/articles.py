@@ -4,6 +4,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from rest_framework import serializers
 
 from annotator import models
+from annotator.api.corpus.imports import date_order_field
 from annotator.api.endpoint import Answer, Endpoint, Output, operation
 from annotator.api.fields import (
     Flag,
@@ -19,7 +20,7 @@ from annotator.api.fields import (
 from annotator.formats.limits import MAX_CHARACTERS
 from annotator.models import Role
 from annotator.services import access
-from annotator.services.corpus import article_languages, articles, imports
+from annotator.services.corpus import article_languages, articles, corrections, imports
 from ml.errors import Refusal
 from ml.text.languages import UNKNOWN
 
@@ -27,7 +28,7 @@ from ml.text.languages import UNKNOWN
 class Source(Output):
     name = serializers.CharField(help_text="Of the file that it came in.")
     id = serializers.CharField(source="external_id", help_text="Its id there; may be empty.")
-    metadata = serializers.DictField()
+    metadata = serializers.DictField(help_text="With its outlet as the file spells it, before any merge.")
 
 
 class ArticleRow(Output):
@@ -41,6 +42,8 @@ class ArticleRow(Output):
     length = serializers.IntegerField(help_text="In code points.")
     language = LanguageCode(help_text="An ISO 639-1 code; null if it is unknown.")
     words = serializers.IntegerField()
+    story = serializers.IntegerField(allow_null=True, help_text="The same for near-duplicates; null if it has none.")
+    is_copy = serializers.BooleanField(help_text="An earlier article has its story.")
     sources = Source(many=True)
     created_at = serializers.DateTimeField()
 
@@ -68,11 +71,14 @@ class NewArticle(Input):
     id = Text(required=False, max_length=200, help_text="Your own id for it.")
     language = LanguageChoice(required=False, help_text="A code such as `pl`. Left out, it is detected.")
     metadata = Names(required=False, help_text="Such as `outlet` and `date`. At most 1,000 names of 200 characters.")
+    date_order = date_order_field()
 
 
 class ArticleChange(Input):
     archived = Flag(required=False, help_text="An archived article leaves the list, the queue, exports and training.")
     language = LanguageChoice(required=False, allow_null=True, help_text="A code such as `pl`; null if it is unknown.")
+    title = Text(required=False, max_length=200)
+    metadata = Names(required=False, help_text="Fields to set in all its sources. An empty string removes one.")
 
 
 class Articles(Endpoint):
@@ -98,7 +104,7 @@ class Articles(Endpoint):
         The same text twice is one article: the second time, the status is 200. To add many, or labels, import a file.
         """
         about = {"external_id": self.body.get("id", ""), "metadata": self.body.get("metadata", {})}
-        about["language"] = self.body.get("language")
+        about |= {"language": self.body.get("language"), "date_order": self.body.get("date_order", "")}
         try:
             article, is_new = imports.add_text(project=project, user=self.user, text=self.body["text"], **about)
         except Refusal as refusal:
@@ -116,8 +122,11 @@ class OneArticle(Endpoint):
     def patch(self, article: models.Article) -> models.Article:
         """Archive or restore an article.
 
-        Or correct its language, which counts its words again. Its text never changes.
+        Or correct its title, its metadata, or its language, which counts its words again. Its text never changes.
         """
+        if self.body.keys() & {"title", "metadata"}:
+            fields = dict.fromkeys(article.sources.values_list("pk", flat=True), self.body.get("metadata", {}))
+            corrections.correct_one(article=article, title=self.body.get("title"), fields=fields)
         if "archived" in self.body:
             articles.set_archived(article=article, archived=self.body["archived"])
         if "language" in self.body:

@@ -10,11 +10,17 @@ from annotator import models
 from annotator.api.endpoint import Answer, Endpoint, Output, UploadEndpoint, operation
 from annotator.api.fields import Flag, Input, Names, Text
 from annotator.api.jobs.jobs import Job
+from annotator.formats.readers.dates import ORDERS
 from annotator.services.corpus import imports
 
 
 def _counts(about: str) -> serializers.DictField:
     return serializers.DictField(child=serializers.IntegerField(), help_text=about)
+
+
+def date_order_field() -> serializers.ChoiceField:
+    about = "For a date such as 01/02/2024 that no other date decides. Left out, it stays as it is written."
+    return serializers.ChoiceField(ORDERS, required=False, help_text=about)
 
 
 class ImportProblem(Output):
@@ -42,6 +48,12 @@ class Report(Output):
     garbled = serializers.IntegerField(
         help_text="Articles that stay garbled, mostly because offsets depend on their text."
     )
+    corrected = serializers.IntegerField(help_text="Articles whose title or metadata it corrected.")
+    reprinted = serializers.IntegerField(
+        help_text="Those that now count for another outlet too: see `earlier_metadata`."
+    )
+    unclear_dates = serializers.IntegerField(help_text="Dates that were kept as written: see `date_order`.")
+    copies = serializers.IntegerField(help_text="New articles that are near-duplicates.")
     skipped = serializers.IntegerField()
     refused = serializers.IntegerField(help_text="Check it: an import can be `done` and have refused some or all.")
     taken_back = serializers.BooleanField()
@@ -76,6 +88,13 @@ class ImportOptions(Input):
         help_text="Where an earlier upload gave an article other labels by the same author, or other gold. "
         "By default they are kept, and the new ones are left out.",
     )
+    earlier_metadata = serializers.ChoiceField(
+        imports.EARLIER_METADATA,
+        required=False,
+        help_text="Where an article is there with another outlet, date or title. By default the files correct it if "
+        "they have its id, its address, its file's name or its outlet, and otherwise add a second outlet.",
+    )
+    date_order = date_order_field()
 
 
 class NewImport(Input):

@@ -41,6 +41,19 @@ def _article_id(path: PurePosixPath) -> str:
     return found[1] if found and not OTHER_TASKS_FOLDER.fullmatch(path.parent.name) else ""
 
 
+def is_corpus(paths: Iterable[PurePosixPath]) -> bool:
+    """Whether files with these names hold both articles and labels."""
+    has_article = has_labels = False
+    for path in paths:
+        has_article, has_labels = (
+            has_article or bool(_article_id(path)),
+            has_labels or bool(LABELS_NAME.fullmatch(path.name)),
+        )
+        if has_article and has_labels:
+            return True
+    return False
+
+
 class Corpora:
     """The corpora in an upload: usually one, or one for each of SemEval's languages, or of an export's people."""
 

@@ -1,9 +1,9 @@
-"""Files that hold one article: text and Markdown, and what they share with the other documents."""
+"""Markdown, and what all readers of documents share."""
 
 import html
 import re
-from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, NamedTuple
 
 from annotator.formats import limits
 from annotator.formats.readers import metadata
@@ -15,12 +15,21 @@ FRONT_MATTER = re.compile(r"---\n((?:\w[\w-]*:.*\n|[ \t#-].*\n|\n)*?)(?:---|\.\.
 FRONT_FIELD = re.compile(r"""^([\w-]+):[ \t]*["']?(.*?)["']?[ \t]*$""", re.MULTILINE)
 UNSEEN_HTML = re.compile(r"\s*<(script|style|!--)", re.IGNORECASE)
 DEEPEST = 200  # levels of Markdown; a quotation takes one and a list two. The parser drops all text after a deeper one
+CUT_DOWNLOAD = "the download ends in the middle of it"
 
 
-def whole_text(file: IO[bytes]) -> str:
+class Clipping(NamedTuple):
+    """One article of a press database's download."""
+
+    about: dict[str, str]
+    body: Sequence[str]
+    fault: str = ""
+
+
+def whole_text(file: IO[bytes], limit: int = limits.MAX_ARTICLE_BYTES) -> str:
     file.seek(0)
-    data = file.read(limits.MAX_ARTICLE_BYTES + 1)
-    if len(data) > limits.MAX_ARTICLE_BYTES:
+    data = file.read(limit + 1)
+    if len(data) > limit:
         raise Refusal(limits.TOO_LONG)
     return decode(data)
 

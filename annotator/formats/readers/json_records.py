@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from annotator.formats import limits
-from annotator.formats.readers import columns
+from annotator.formats.readers import columns, json_layouts
 from annotator.formats.readers.columns import Choices, Row
 from annotator.formats.readers.lines import UNDECODABLE, is_whole, numbered_lines, opened_as_text, read_from
 from annotator.formats.records import Incoming, Item, Problem
-from ml.text.stored_text import fold
 
 CHUNK = 1_000_000  # characters
-WRAPPERS = ("articles", "data", "documents", "items", "posts", "records", "results", "rows", "tasks")
-WRAPPED = re.compile(rf'\{{[^\[]{{0,10000}}?"({"|".join(WRAPPERS)})"\s*:\s*\[')  # up to the start of the list
+WRAPPED = re.compile(
+    rf'\{{[^\[]{{0,10000}}?"({"|".join(json_layouts.WRAPPERS)})"\s*:\s*\['
+)  # up to the start of the list
 JSON_START = re.compile(r"""(?:\A\s*|^(?:[\w.$ ]{1,80}= ?)?)(?=\{|\[\s*(?:[{"\[\]]|\Z))""", re.MULTILINE)
 STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?\s*')  # a whole line, or as much of it as was read
 BETWEEN = re.compile(r"[\s,\[\]]*")
@@ -78,11 +78,11 @@ def _has_objects(value: Any) -> bool:
 def _values(name: str, text: IO[str], first_line: int) -> Iterator[Row | Problem]:
     """The items of a list, or values that follow each other. After a fault, nothing tells where the next starts."""
     buffer, at, line, depth, count, ended = "", 0, first_line, 0, 0, False
-    is_wrapped = False  # inside the list of an object that is too long to be read whole
+    around: dict[str, Any] | None = None  # inside the list of an object that is too long to be read whole
     while True:
         gap = BETWEEN.match(buffer, at)[0]  # type: ignore[index]  # it matches the empty string
         at, line, depth = at + len(gap), line + gap.count("\n"), depth + gap.count("[") - gap.count("]")
-        if is_wrapped and not depth:
+        if around is not None and not depth:
             if len(buffer[at:] + text.read(CHUNK)) > limits.MAX_METADATA_CHARACTERS:
                 yield Problem(name, "what follows its list of articles was not read", line)
             return
@@ -101,7 +101,7 @@ def _values(name: str, text: IO[str], first_line: int) -> Iterator[Row | Problem
             stop = getattr(error, "pos", at)
             ran_out = not ended and (stop > len(buffer) - 10 or "Unterminated" in str(error))
             if ran_out and not depth and (wrapper := WRAPPED.match(buffer, at)):
-                at, line, depth, is_wrapped = wrapper.end(), line + wrapper[0].count("\n"), 1, True
+                at, line, depth, around = wrapper.end(), line + wrapper[0].count("\n"), 1, _start_of(wrapper[0])
                 continue
             cause = limits.RECORD_TOO_LONG if ran_out else _invalid(error)
             line += 0 if ran_out else buffer.count("\n", at, stop)
@@ -109,37 +109,32 @@ def _values(name: str, text: IO[str], first_line: int) -> Iterator[Row | Problem
             return
         source, count = buffer[at:end], count + 1
         item = count if line == first_line and depth else 0  # Label Studio writes its whole list on one line
-        yield from _rows(name, line, value, item) if is_whole(source) else [Problem(name, UNDECODABLE, line)]
+        yield from _rows(name, line, value, item, around) if is_whole(source) else [Problem(name, UNDECODABLE, line)]
         at, line = end, line + source.count("\n")
 
 
-def _rows(name: str, line: int, value: Any, number: int = 0) -> Iterator[Row | Problem]:
-    if isinstance(value, dict) and not isinstance(value.get("text"), str):
-        value = next((value[key] for key in WRAPPERS if _holds_articles(value, key)), value)
-    for item, record in enumerate(value, 1) if isinstance(value, list) else [(number, value)]:
+def _rows(
+    name: str, line: int, value: Any, number: int = 0, around: dict[str, Any] | None = None
+) -> Iterator[Row | Problem]:
+    """`around` is what the object that holds this value says of it."""
+    many = json_layouts.records_in(value)
+    for item, (record, holder) in [(number, (value, around or {}))] if many is None else enumerate(many, 1):
         if isinstance(record, str):
             yield Row(line, {"text": record}, item)
         elif not isinstance(record, dict):
             yield Incoming(name, "", line, item).problem("it is not an object with a text")
-        elif isinstance(record.get("data"), dict) and not _has_text(record):
-            # A task of Label Studio. The rest is that tool's bookkeeping.
-            kept = {key: record[key] for key in ("id", "annotations", "completions", "meta") if key in record}
-            yield Row(line, kept | record["data"], item)
-        elif record.keys() == {"tweet"} and isinstance(record["tweet"], dict):  # from Twitter's archive
-            yield Row(line, record["tweet"], item)
+        elif (cells := json_layouts.row_of(record, holder)) is None:
+            yield Incoming(name, "", line, item).problem("it is a picture or a notice, without text", refused=False)
         else:
-            yield Row(line, record, item)
+            yield Row(line, cells, item)
 
 
-def _has_text(record: dict[str, Any]) -> bool:
-    """Whether a record has a text of its own. A "message" does not count: it is what an API says of its answer."""
-    names = (fold(key) for key, value in record.items() if isinstance(value, str))
-    return any(name in columns.TEXT_NAMES and name != "message" for name in names)
-
-
-def _holds_articles(record: dict[str, Any], key: str) -> bool:
-    """Whether the list under this key holds the articles. A record with its own text is itself one."""
-    return isinstance(record.get(key), list) and bool(record[key]) and not _has_text(record)
+def _start_of(wrapper: str) -> dict[str, Any]:
+    """What an object that is too long to be read whole says before its list."""
+    try:
+        return dict(DECODER.decode(wrapper + "]" + "}" * (wrapper.count("{") - wrapper.count("}"))))
+    except INVALID:
+        return {}
 
 
 def _invalid(error: Exception) -> str:

@@ -1,12 +1,11 @@
 """What a record says about its article, beside the text and the labels."""
 
-import datetime
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from annotator.formats import limits
+from annotator.formats.readers import markup
 from annotator.formats.records import Incoming
 from ml.text.languages import named
 from ml.text.stored_text import fold
@@ -14,34 +13,55 @@ from ml.text.stored_text import fold
 # The keys that the product itself reads, each with its other names in order of preference.
 KNOWN = {
     "id": ("id", "articleid", "docid", "documentid"),
-    "title": ("title", "headline"),
-    "outlet": ("outlet", "publication", "publisher", "newspaper", "sourcename", "source", "sitename"),
-    "date": ("date", "published", "publishedat", "publisheddate", "publishdate", "datepublished", "publicationdate"),
+    "title": ("title", "headline", "webtitle", "titlerendered", "headlinemain", "fieldsheadline"),
+    "outlet": (
+        *("outlet", "publication", "publicationname", "publisher", "publishername", "newspaper", "sourcename"),
+        *("sourcetitle", "source", "sitename", "medianame", "fieldspublication", "channelname", "channeltitle"),
+        *("sourcedomain", "domain", "site", "threadsite", "hostname", "sourcehostname", "cleanurl"),
+    ),
+    "date": (
+        *("date", "published", "publishedat", "publisheddate", "publishdate", "datepublished", "publicationdate"),
+        *("datepublish", "pubdate", "publishedtime", "publishedon", "webpublicationdate", "datedate", "datetime"),
+        *("dateunixtime", "createdutc", "createdat", "timestamp", "seendate"),
+    ),
     "split": ("split",),
 }
+LANGUAGE_NAMES = ("language", "lang", "languagecode", "langcode")  # such a column keeps its name
+CHOOSABLE = ("title", "outlet", "date", "language")  # whose column a person can choose
+ABOUT_THE_LABELLING = ("createdat", "timestamp")  # in a record from a labelling tool
 SPLITS = {"train": "train", "training": "train", "dev": "dev", "val": "dev", "validation": "dev", "test": "test"}
-NUMERIC_DATE = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:[ ,T].*)?")
-ISO_DATE = re.compile(r"(\d{4})[./-](\d\d?)[./-](\d\d?)(?:[ T].*)?")
-SERIAL_DATE = re.compile(r"[2-5][0-9]{4}([.,][0-9]+)?")  # a spreadsheet's count of days, from 1954 to 2064
-DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
 
-def describe(incoming: Incoming, record: Mapping[str, Any]) -> list[str]:
+def values_of(record: Mapping[str, Any]) -> dict[str, str]:
+    """A record's values as text. Those of the objects in it have dotted keys, such as `source.name`."""
+    return dict(_flat(record, depth=2))
+
+
+def columns_for(keys: Iterable[str], chosen: Mapping[str, str]) -> dict[str, str]:
+    """The key that holds each field that the product reads: as `chosen`, where "" is none, or else by its name."""
+    spellings = {fold(key): key for key in reversed(list(keys)) if key not in chosen.values()}
+    if "updatedat" in spellings and ("leadtime" in spellings or "innerid" in spellings):
+        spellings = {name: key for name, key in spellings.items() if name not in ABOUT_THE_LABELLING}
+    named = {**KNOWN, "language": LANGUAGE_NAMES}.items()
+    return {field: next((spellings[name] for name in names if name in spellings), "") for field, names in named} | {
+        field: chosen[field] for field in CHOOSABLE if field in chosen
+    }
+
+
+def describe(incoming: Incoming, record: Mapping[str, Any], chosen: Mapping[str, str] | None = None) -> list[str]:
     """Give an article its id, title, split and metadata. Returns the keys whose values were too long to keep."""
-    sources = own_sources(record)
+    sources, chosen = own_sources(record), chosen or {}
     if sources:
         if "language" in record:
             incoming.language = named(str(record["language"] or ""))
         record = {"id": record.get("article", record.get("id"))} | {key: record.get(key) for key in ("title", "split")}
-    values = dict(_flat(record, depth=2))
+    values = values_of(record)
     too_long = [key for key, value in values.items() if len(value) > limits.MAX_METADATA_CHARACTERS]
-    values = {key: value for key, value in values.items() if key not in too_long}
-    spellings = {fold(key): key for key in reversed(values)}
-    for key, names in KNOWN.items():
-        if name := next((spellings[name] for name in names if name in spellings), None):
-            values[key] = values.pop(name)
+    values = _renamed({key: value for key, value in values.items() if key not in too_long}, chosen)
 
     incoming.external_id = re.sub(r"^([0-9]+)\.0$", r"\1", values.pop("id", ""))  # as pandas writes whole numbers
+    if "title" in values and not (sources or incoming.is_exact):
+        values["title"] = markup.plain(values["title"])
     incoming.title = values.get("title", "")
     if values.get("split", "").lower() in SPLITS:
         incoming.split = SPLITS[values.pop("split").lower()]
@@ -49,6 +69,24 @@ def describe(incoming: Incoming, record: Mapping[str, Any]) -> list[str]:
         values = dict(pair for source in reversed(sources) for pair in _flat(source["metadata"], depth=0))
     incoming.metadata = values
     return too_long
+
+
+def _renamed(values: dict[str, str], chosen: Mapping[str, str]) -> dict[str, str]:
+    """Each value that the product reads, under that field's name. One that only has such a name makes way."""
+    read = {field: key for field, key in columns_for(values, chosen).items() if field in KNOWN or field in chosen}
+
+    def name(key: str) -> str:
+        is_in_the_way = key in read or ("language" in read and fold(key) in LANGUAGE_NAMES)
+        return f"{key} (column)" if is_in_the_way else key
+
+    rest = {name(key): value for key, value in values.items() if key not in read.values()}
+    return rest | {field: values[key] for field, key in read.items() if key in values}
+
+
+def with_origin(given: Mapping[str, str]) -> dict[str, str]:
+    """Metadata as it is given, with `outlet` and `date` added where it has them under other names."""
+    keys = columns_for(given, {})
+    return {field: given[keys[field]] for field in ("outlet", "date") if keys[field]} | dict(given)
 
 
 def own_sources(record: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -73,62 +111,3 @@ def _flat(record: Any, depth: int, prefix: str = "") -> Iterator[tuple[str, str]
             yield (prefix + key)[: limits.MAX_KEY_CHARACTERS], ", ".join(value)
         elif isinstance(value, str | int | float) and value == value and (text := str(value).strip()):  # not NaN
             yield (prefix + key)[: limits.MAX_KEY_CHARACTERS], text
-
-
-class Dates:
-    """Reads a date like 01/02/2024 as its file's other dates suggest. Call `see` on all before any `settle`."""
-
-    def __init__(self) -> None:
-        self._orders: dict[str, set[str]] = defaultdict(set)  # by file
-
-    def see(self, incoming: Incoming) -> None:
-        if len(readings := _readings(incoming.metadata.get("date", ""), numeric_only=True)) == 1:
-            self._orders[incoming.name].update(readings)
-
-    def settle(self, incoming: Incoming) -> bool:
-        """Write its date as YYYY-MM-DD. Returns False where that would take a guess."""
-        readings = _readings(incoming.metadata.get("date", ""))
-        dates = set(readings.values())
-        if len(dates) > 1:
-            dates = {readings[order] for order in self._orders.get(incoming.name, ())}
-        if len(dates) == 1:
-            incoming.metadata["date"] = dates.pop().isoformat()
-            return True
-        return not readings
-
-
-def _readings(value: str, *, numeric_only: bool = False) -> dict[str, datetime.date]:
-    if found := NUMERIC_DATE.fullmatch(value):
-        first, second = int(found[1]), int(found[3])
-        year = int(found[4]) if len(found[4]) == 4 else datetime.datetime.strptime(found[4], "%y").year
-        readings = {DAY_FIRST: _date(year, second, first), MONTH_FIRST: _date(year, first, second)}
-        if found[2] == "." and readings[DAY_FIRST]:  # no country writes the month first with dots
-            del readings[MONTH_FIRST]
-    elif numeric_only or not value:
-        readings = {}
-    elif SERIAL_DATE.fullmatch(value):
-        readings = {"": datetime.date(1899, 12, 30) + datetime.timedelta(int(value[:5]))}
-    elif found := ISO_DATE.fullmatch(value):
-        readings = {"": _date(*map(int, found.groups()))}
-    else:
-        readings = {"": _worded(value)}
-    return {order: date for order, date in readings.items() if date}
-
-
-def _date(year: int, month: int, day: int) -> datetime.date | None:
-    try:
-        return datetime.date(year, month, day)
-    except ValueError:
-        return None
-
-
-def _worded(value: str) -> datetime.date | None:
-    """A date in words, if it is complete. The parser fills gaps from a default, so two defaults must agree."""
-    from dateutil import parser
-
-    tries = ((datetime.datetime(2000, 1, 1), False), (datetime.datetime(2004, 3, 3), not value.isdecimal()))
-    try:
-        dates = {parser.parse(value[:80], default=d, dayfirst=first, ignoretz=True).date() for d, first in tries}
-    except (ValueError, OverflowError):
-        return None
-    return dates.pop() if len(dates) == 1 else None

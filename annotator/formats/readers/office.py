@@ -1,6 +1,9 @@
-"""Guards for parsing documents. DOCX and XLSX are zips of XML, which can unpack to far more than their size."""
+"""Guards for parsing documents. DOCX, XLSX and ODT are zips of XML, which can unpack to far more than their size."""
 
 import re
+import shutil
+import tempfile
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,12 +11,14 @@ from typing import IO
 
 from annotator.db import outages
 from annotator.formats import limits
-from annotator.formats.files import DAMAGED, open_zip, unzip
+from annotator.formats.files import DAMAGED, IN_MEMORY, open_zip, unzip
 from ml.errors import Refusal
 
 OLD_OR_ENCRYPTED = b"\xd0\xcf\x11\xe0"  # both are OLE files
 STREAMED = re.compile(r"xl/(worksheets/[^/]+|sharedStrings)\.xml", re.IGNORECASE)  # openpyxl holds a row at a time
 ROW_END = re.compile(rb"</(?:\w+:)?(?:row|si)>")
+STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
+USUAL = rb"http://schemas.openxmlformats.org/\1/2006/"
 CHUNK = 1_000_000
 TOO_LARGE = "it is too large or too complex once unpacked; split it, or save it as plain text or CSV"
 
@@ -33,6 +38,23 @@ def check_package(file: IO[bytes], limit: int) -> None:
             if held > limits.MAX_XML_TAGS:
                 raise Refusal(TOO_LARGE)
     file.seek(0)
+
+
+@contextmanager
+def opened_package(file: IO[bytes], limit: int) -> Iterator[IO[bytes]]:
+    """A checked DOCX or XLSX in the usual dialect. Strict Open XML differs in its namespaces, which no parser knows."""
+    check_package(file, limit)
+    with open_zip(file) as archive:
+        if "_rels/.rels" not in archive.namelist() or not STRICT.search(archive.read("_rels/.rels")):
+            yield file
+            return
+        with tempfile.SpooledTemporaryFile(IN_MEMORY) as copy:
+            with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as usual:
+                for info in archive.infolist():
+                    with unzip(archive, info) as part, usual.open(info.filename, "w") as target:
+                        target.write(STRICT.sub(USUAL, part.read(CHUNK)))  # they are declared at a part's start
+                        shutil.copyfileobj(part, target)
+            yield copy
 
 
 def _tags_held(part: IO[bytes], *, streamed: bool) -> int:

@@ -6,19 +6,19 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from annotator.formats import limits
+from annotator.formats.readers import downloads, printed_pages
 from annotator.formats.readers.documents import from_paragraphs
 from annotator.formats.readers.office import parsing
+from annotator.formats.readers.printed_pages import SENTENCE_END, Line, in_margins
 from annotator.formats.records import Item, Note
 from ml.errors import Refusal
 
 LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
-SENTENCE_END = re.compile(r"""[.!?:…。][”’"')\]]*$""")
 HYPHENS = ("-", "\u2010", "\u00ad")
 SOFT_HYPHEN = "\ufeff\u00ad".encode("utf-16-be")  # as a PDF string
-MARGIN_LINES = 2  # at the top and at the foot of a page
 SHORT = 0.75  # of a full line
 WIDE_GAP = 1.25  # times the usual step from line to line
 TOO_COMPLEX = "its pages are too complex to be read; save its text as a text file"
@@ -26,27 +26,32 @@ TOO_COMPLEX = "its pages are too complex to be read; save its text as a text fil
 logging.getLogger("pypdf").setLevel(logging.ERROR)  # it warns of every flaw that it mends
 
 
-class Line(NamedTuple):
-    text: str
-    height: float  # on the page
-    size: float  # of the type
-
-
 def read(name: str, file: IO[bytes]) -> Iterator[Item]:
     import pypdf
 
     with parsing(), pypdf.apply_configuration(zlib_maximum_output_length=5 * limits.MAX_PDF_PAGE_BYTES):
         try:
-            pages = _pages(pypdf.PdfReader(file))
-        except (pypdf.errors.FileNotDecryptedError, pypdf.errors.DependencyError):
-            raise Refusal("it is encrypted; print it to a new PDF first") from None
+            reader = pypdf.PdfReader(file)
+            pages = _pages(reader)
+            maker = str(reader.metadata and (reader.metadata.creator, reader.metadata.producer))
+        except pypdf.errors.FileNotDecryptedError:
+            raise Refusal("it is encrypted, and opens only with a password; print it to a new PDF first") from None
         except pypdf.errors.LimitReachedError:
             raise Refusal(TOO_COMPLEX) from None
     if not any(pages):
         raise Refusal("it has no text layer; a scan needs text recognition (OCR) first")
     if blank := pages.count([]):
         yield Note(f"{name}: no text was found on {blank} of its {len(pages)} pages, which may be scans.")
-    yield from_paragraphs(name, _paragraphs(_without_margins(pages)))
+    if downloads.of_download(name, [line.text for page in pages for line in page]):
+        raise Refusal(
+            "it is a press database’s download, whose articles a PDF runs together; download it as RTF or DOCX"
+        )
+    if (address := printed_pages.address_of(pages)) or printed_pages.BROWSERS.search(maker):
+        headline, lines = printed_pages.story(_without_margins(printed_pages.without_furniture(pages)))
+        about = {"title": headline, "outlet": printed_pages.site_of(address), "url": address}
+        yield from_paragraphs(name, _paragraphs(lines), about)
+    else:
+        yield from_paragraphs(name, _paragraphs(_without_margins(pages)))
 
 
 def _pages(reader: Any) -> list[list[Line]]:
@@ -107,8 +112,7 @@ def _without_margins(pages: list[list[Line]]) -> list[Line]:
         return re.sub(r"\d+", "0", line.text), round(line.height)
 
     def margins(page: list[Line]) -> set[tuple[str, int]]:
-        ordered = sorted(page, key=lambda line: line.height)
-        return {shape(line) for line in ordered[:MARGIN_LINES] + ordered[-MARGIN_LINES:]}
+        return set(map(shape, in_margins(page)))
 
     counts = Counter(found for page in pages for found in margins(page))
     running = {found for found, count in counts.items() if count >= max(2, len(pages) / 2)}

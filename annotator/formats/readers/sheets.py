@@ -11,7 +11,7 @@ from typing import IO, Any
 from annotator.formats import limits
 from annotator.formats.readers import tables
 from annotator.formats.readers.columns import SAMPLE_ROWS, Choices
-from annotator.formats.readers.office import check_package, parsing
+from annotator.formats.readers.office import opened_package, parsing
 from annotator.formats.readers.tables import Line
 from annotator.formats.records import Item, Problem, Table
 from ml.errors import Refusal
@@ -24,19 +24,21 @@ warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensi
 def read(name: str, file: IO[bytes], choices: Choices) -> Iterator[Item]:
     import openpyxl
 
-    with parsing():
-        check_package(file, limits.MAX_BYTES)
-        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)) as book:
-            visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-            starts = ((sheet, _start(sheet)) for sheet in visible)
-            named = {sheet: _names_the_text(start) for sheet, start in starts if start}
-            if not named:
-                raise Refusal("it holds no article")
-            for sheet in named:
-                title = f"{name}, sheet {sheet.title}" if len(named) > 1 else name
-                items = tables.read_table(title, _lines(sheet), choices, is_split=False)
-                is_aside = any(named.values()) and not named[sheet] and title not in choices.columns
-                yield from _set_aside(title, items) if is_aside and not choices.text_column else items
+    with (
+        parsing(),
+        opened_package(file, limits.MAX_BYTES) as package,
+        closing(openpyxl.load_workbook(package, read_only=True, data_only=True, keep_links=False)) as book,
+    ):
+        visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+        starts = ((sheet, _start(sheet)) for sheet in visible)
+        named = {sheet: _names_the_text(start) for sheet, start in starts if start}
+        if not named:
+            raise Refusal("it holds no article")
+        for sheet in named:
+            title = f"{name}, sheet {sheet.title}" if len(named) > 1 else name
+            items = tables.read_table(title, _lines(sheet), choices, is_split=False)
+            is_aside = any(named.values()) and not named[sheet] and title not in choices.columns
+            yield from _set_aside(title, items) if is_aside and not choices.text_column else items
 
 
 def _start(sheet: Any) -> list[list[str]]:

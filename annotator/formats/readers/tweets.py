@@ -11,6 +11,7 @@ TWEETS_KEYS = (
     *("edit_history_tweet_ids", "note_tweet", "note_tweet.text", "referenced_tweets"),  # version 2
 )
 WHOLE_TEXTS = ("note_tweet.text", "extended_tweet.full_text", "full_text")
+ACCOUNTS = ("user.screen_name", "author.username", "user.username", "screen_name", "username")
 RETWEET = re.compile(r"RT @\w+: ")
 ESCAPES = {"&amp;": "&", "&lt;": "<", "&gt;": ">"}  # the only ones that Twitter makes
 CUT = "its source cut it short: the tweet is truncated, and its whole text is not in the file"
@@ -18,6 +19,32 @@ CUT = "its source cut it short: the tweet is truncated, and its whole text is no
 
 def is_tweet(record: Record) -> bool:
     return any(key in record for key in TWEETS_KEYS)
+
+
+def with_includes(answer: Record) -> Record:
+    """An API's answer, in which version 2's `includes`, the accounts and the retweeted tweets, are found by id."""
+    if not isinstance(includes := answer.get("includes"), dict):
+        return answer
+    lists = ((kind, one) for kind in ("users", "tweets") if isinstance(one := includes.get(kind), list))
+    return answer | {"includes": {(kind, str(_at(one, "id"))): one for kind, listed in lists for one in listed}}
+
+
+def expanded(record: Record, answer: Record) -> Record:
+    """A tweet with its account and what it retweets, from an answer `with_includes`, or from twarc's flat form."""
+    includes, more = answer["includes"] if isinstance(answer.get("includes"), dict) else {}, {}
+    if author := includes.get(("users", str(record.get("author_id")))):
+        more["author"] = author
+    for one in record["referenced_tweets"] if isinstance(record.get("referenced_tweets"), list) else ():
+        if _at(one, "type") == "retweeted":
+            more["retweeted_status"] = includes.get(("tweets", str(one.get("id"))), one)
+    return more | record
+
+
+def with_account(record: Record) -> Record:
+    """A tweet's outlet is its account. Its `source` names only the app that it was sent from."""
+    account = next(filter(None, (_at(record, path) for path in ACCOUNTS)), None)
+    rest = {"app" if key == "source" else key: value for key, value in record.items()}
+    return {"outlet": account, "id": record.get("id_str")} | rest
 
 
 def whole_text(record: Record, text: str) -> str:
@@ -48,7 +75,7 @@ def _whole(record: Record, inside: str = "") -> str:
 
 def _at(record: Any, path: str) -> Any:
     """The value at a dotted path, which in JSON leads through objects and in a table is a column's name."""
-    if path in record:
+    if isinstance(record, dict) and path in record:
         return record[path]
     for key in path.split("."):
         record = record.get(key) if isinstance(record, dict) else None

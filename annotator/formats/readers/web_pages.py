@@ -3,21 +3,19 @@
 import email
 import email.policy
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from itertools import takewhile
-from pathlib import PurePosixPath
 from typing import IO, Any
 
 from annotator.formats import limits
-from annotator.formats.files import Entry
+from annotator.formats.readers import downloads, factiva, markup, telegram
 from annotator.formats.readers.documents import from_paragraphs
+from annotator.formats.readers.markup import Element
 from annotator.formats.readers.office import parsing
-from annotator.formats.records import Incoming, Item, Problem
+from annotator.formats.records import Incoming, Item
 from ml.errors import Refusal
 from ml.text.stored_text import decode, fold
-
-Element = Any  # of lxml
 
 PAGE_FURNITURE = ["//nav", "//footer", "//aside", "//dialog", "//*[@role='navigation' or @role='dialog']"]
 BESIDE_THE_STORY = re.compile(  # in a class or an id
@@ -29,11 +27,12 @@ CONTAINERS = ("div", "section", "article", "main", "center", "blockquote", "li",
 INLINE = ("a", "abbr", "b", "br", "cite", "em", "font", "i", "q", "small", "span", "strong", "sub", "sup", "u")
 TELLING = 40  # letters; a shorter paragraph could be found in the article by chance
 DEEP, TALL = 60, 8  # elements above, and below, one that does nothing but wrap
-TOO_DEEP = "its tags are nested more than 2,000 deep; print the page to PDF instead"  # libxml2's limit is 2,048
+CONTROLS = re.compile("[\0-\x08\x0b\x0e-\x1f\ufffe\uffff]")  # lxml reads them, and refuses to be given them
+NO_ARTICLE = "no article was found in it; if a script loads the text, print the page to PDF instead"
 
 
 def read_page(name: str, file: IO[bytes]) -> Iterator[Item]:
-    yield _page(name, file.read())
+    yield from _articles(name, file.read())
 
 
 def read_page_archive(name: str, file: IO[bytes]) -> Iterator[Item]:
@@ -41,20 +40,31 @@ def read_page_archive(name: str, file: IO[bytes]) -> Iterator[Item]:
     with parsing():
         parts = email.message_from_binary_file(file, policy=email.policy.default).walk()
         page = next(part for part in parts if part.get_content_type() == "text/html").get_payload(decode=True)
-    yield _page(name, page if isinstance(page, bytes) else b"")
+    yield from _articles(name, page if isinstance(page, bytes) else b"")
 
 
-def _page(name: str, data: bytes) -> Incoming:
-    if data.count(b"<") > limits.MAX_HTML_TAGS:
-        raise Refusal(f"it has more than {limits.MAX_HTML_TAGS:,} tags")
+def _articles(name: str, data: bytes) -> list[Item]:
+    """One, unless the page is from Telegram's export or from a press database."""
+    tree = tree_of(data)
+    many = list(telegram.messages_of_page(name, tree))
+    many = many or downloads.of_download(name, factiva.paragraphs_of_page(tree) or markup.shown(tree))
+    return many or [article_of(name, tree)]
+
+
+def tree_of(data: bytes) -> Element:
+    if data.count(b"<") > limits.MAX_HTML_TAGS:  # before the time is spent on decoding it
+        raise Refusal(markup.TOO_MANY_TAGS)
     source = decode(data, is_declared=bool(OLD_CHARSET.search(data, 0, 4096)))
-    if not re.search("<body", source, re.IGNORECASE):  # trafilatura takes a part of a page for no HTML at all
-        source = f"<html><body>{source}</body></html>"
     with parsing():
-        tree = _parsed(source)
+        return markup.parsed(source)
+
+
+def article_of(name: str, tree: Element) -> Incoming:
+    with parsing():
+        tree = _mended(tree)
         page = _extracted(tree)
         if page is None or not (text := page.text or "").strip():
-            raise Refusal("no article was found in it; if a script loads the text, print the page to PDF instead")
+            raise Refusal(NO_ARTICLE)
         if _join_parts(tree, text) and (whole := _extracted(tree)):
             text = max(text, whole.text or "", key=len)
     about = {"title": page.title, "outlet": page.sitename, "date": page.date, "author": page.author, "url": page.url}
@@ -63,25 +73,30 @@ def _page(name: str, data: bytes) -> Incoming:
     return incoming
 
 
-def _parsed(source: str) -> Element:
-    """trafilatura's own parser stops without a word at 256 tags deep, which tags that are never closed can reach."""
+def _mended(tree: Element) -> Element:
+    """trafilatura's own parser stops without a word at 256 tags deep, which tags that are never closed can reach.
+
+    It would also end a paragraph wherever the page's source wraps a line.
+    """
     import lxml.html
     from trafilatura import load_html
 
-    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
-    tree = lxml.html.document_fromstring(source.encode(), parser)
-    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
-        raise Refusal(TOO_DEEP)
-    if _unwrap_deep_tags(tree):
-        source = lxml.html.tostring(tree, encoding="unicode")
-    return load_html(source)  # it mends other faults of a page
+    _unwrap_deep_tags(tree)
+    as_written = {inner for outer in tree.iter("pre", "script") for inner in outer.iter()}
+    for element in tree.iter():
+        if element not in as_written and "\n" in (element.text or ""):
+            element.text = _one_line(element.text)
+        if element.getparent() not in as_written and "\n" in (element.tail or ""):
+            element.tail = _one_line(element.tail)
+    return load_html(lxml.html.tostring(tree, encoding="unicode"))  # it mends other faults of a page
 
 
-def _unwrap_deep_tags(tree: Element) -> bool:
-    """Remove tags with much below them that lie deep or were never closed, but not their content.
+def _one_line(text: str) -> str:
+    return markup.SOURCES_SPACE.sub(" ", CONTROLS.sub("", text))
 
-    Returns whether there were any.
-    """
+
+def _unwrap_deep_tags(tree: Element) -> None:
+    """Remove tags with much below them that lie deep or were never closed, but not their content."""
     from lxml import etree
 
     heights, wrappers = [0], []  # of each open element, so far
@@ -105,7 +120,6 @@ def _unwrap_deep_tags(tree: Element) -> bool:
             element.insert(0, lead)
         element.tag = "wrapper"
     etree.strip_tags(tree, "wrapper")
-    return bool(wrappers)
 
 
 def _extracted(tree: Element) -> Any:
@@ -188,24 +202,3 @@ def _make_one_body(page: Element, parts: list[Element], lines: set[str]) -> None
     for part in parts:
         part.attrib.clear()
     page.insert(0, body)
-
-
-class SavedPages:
-    """Skips the folder of pictures, scripts and advertisements that a browser saves beside a page."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        pages = (name.rpartition(".")[0] for name in names if name.lower().endswith((".html", ".htm")))
-        endings = ("_files", "-Dateien", "_fichiers", "_archivos", "_bestanden", "_arquivos", "_pliki", ".files")
-        self._folders = {page + ending for page in pages for ending in endings}
-        self._reported: set[str] = set()
-
-    def _folder_of(self, path: PurePosixPath) -> str:
-        return next((str(folder) for folder in path.parents if str(folder) in self._folders), "")
-
-    def holds(self, path: PurePosixPath) -> bool:
-        return bool(self._folders and self._folder_of(path))
-
-    def read(self, entry: Entry) -> Iterator[Item]:
-        if (folder := self._folder_of(entry.path)) not in self._reported:
-            self._reported.add(folder)
-            yield Problem(folder, "it holds a saved page’s pictures and scripts", refused=False)

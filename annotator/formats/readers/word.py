@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from annotator.formats import limits
-from annotator.formats.readers.documents import from_paragraphs
-from annotator.formats.readers.office import check_package, parsing
+from annotator.formats.readers import downloads
+from annotator.formats.readers.office import opened_package, parsing
 from annotator.formats.records import Item
-from ml.errors import Refusal
 
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 WORDS_CHARACTERS = {f"{WORD}tab": "\t", f"{WORD}br": "\n", f"{WORD}cr": "\n", f"{WORD}noBreakHyphen": "-"}
@@ -23,13 +22,10 @@ LONGEST_DESCENT = 50  # styles that are based on each other; a damaged file can 
 def read(name: str, file: IO[bytes]) -> Iterator[Item]:
     import docx
 
-    with parsing():
-        check_package(file, limits.MAX_DOCUMENT_BYTES)
-        document = docx.Document(file)
+    with parsing(), opened_package(file, limits.MAX_DOCUMENT_BYTES) as package:
+        document = docx.Document(package)
         text = "".join(_shown(document.element.body, _hiding_styles(document.styles.element)))
-    if len(text) > 2 * limits.MAX_CHARACTERS:
-        raise Refusal(limits.TOO_LONG)
-    yield from_paragraphs(name, text.split("\0"))
+    yield from downloads.articles_in(name, text.split("\0"))
 
 
 def _shown(element: Any, hiding: set[str], *, in_hidden_paragraph: bool = False) -> Iterator[str]:

@@ -7,6 +7,8 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from annotator.formats.files import gather
+from annotator.formats.readers.dates import ORDERS
+from annotator.formats.readers.metadata import CHOOSABLE
 from annotator.management.base import ProjectCommand
 from annotator.models import Job
 from annotator.services.corpus import imports, unknown_techniques
@@ -19,6 +21,13 @@ def _mapping(argument: str) -> tuple[str, str]:
     if not (name and technique):
         raise ArgumentTypeError("expected NAME=TECHNIQUE")
     return name, technique
+
+
+def _column(argument: str) -> tuple[str, str]:
+    field, is_pair, name = argument.partition("=")
+    if not is_pair or field not in CHOOSABLE:
+        raise ArgumentTypeError(f"expected FIELD=NAME, where FIELD is one of {', '.join(CHOOSABLE)}")
+    return field, name
 
 
 class Command(ProjectCommand):
@@ -40,13 +49,23 @@ class Command(ProjectCommand):
             default=imports.Options.earlier_labels,
             help="where an earlier upload gave an article other labels; default: keep those, and leave these out",
         )
+        add(
+            "--earlier-metadata",
+            choices=imports.EARLIER_METADATA,
+            default="",
+            help="where an article is there with another outlet: correct that, or count it for both",
+        )
+        add("--date-order", choices=ORDERS, default="", help="for dates such as 01/02/2024 that no other decides")
+        add("--column", action="append", default=[], type=_column, metavar="FIELD=NAME", help=", ".join(CHOOSABLE))
 
     def handle(
         self, *, paths: list[Path], project: str | None, codebook: str | None, reference: bool, **given: Any
     ) -> None:
         upload = gather(paths)
         techniques = dict.fromkeys(given["ignore"], "") | dict(given["map"])
-        options = imports.Options(given["gold"], given["text_column"], techniques, {}, given["earlier_labels"])
+        plain = ("gold", "text_column", "earlier_labels", "earlier_metadata", "date_order")
+        fields = {"": dict(given["column"])}
+        options = imports.Options(**{name: given[name] for name in plain}, techniques=techniques, fields=fields)
         target = self.project_to_fill(project, None if codebook is None else load_codebook(codebook))
         if reference:
             target = people.reference_project(project=target, user=None)
@@ -73,6 +92,10 @@ class Command(ProjectCommand):
                 self._say(f"Or make a project whose codebook has them: --project NAME --codebook {fitting}")
         if report.open_tables:
             self._say("Name the column that holds the text with --text-column.")
+        if report.unclear_dates:
+            self._say("Run it again with --date-order day-first, or with --date-order month-first.")
+        if report.reprinted:
+            self._say("If the files correct the outlet, run it again with --earlier-metadata replace.")
         if report.differing:
             self._say(
                 f"The labels of {report.differing} articles were left out, because they differ from an earlier "

@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from annotator.db import locks
+from annotator.formats.readers.metadata import LANGUAGE_NAMES
 from annotator.formats.records import Arrivals, Incoming
 from annotator.models import Article, Job, Project, ProposalScan
-from ml.errors import Refusal
+from annotator.services.corpus.corrections import require_few
 from ml.text.detection import detect
 from ml.text.languages import UNKNOWN, Language, named
 from ml.text.stored_text import fold
 
-KEYS = ("language", "lang", "languagecode", "langcode")  # of metadata, folded
-MOST_CORRECTED = 5_000  # articles at once, since each has its words counted again
 BATCH = 50
 
 
@@ -21,7 +20,7 @@ def _declared(incoming: Incoming) -> Language | None:
     if incoming.language is not None:
         return incoming.language
     # NA is how R and pandas write a missing value, and only by chance the code of Nauru.
-    values = (value for key, value in incoming.metadata.items() if fold(key) in KEYS and value != "NA")
+    values = (value for key, value in incoming.metadata.items() if fold(key) in LANGUAGE_NAMES and value != "NA")
     return next(filter(None, map(named, values)), None)
 
 
@@ -33,7 +32,7 @@ class ArrivingLanguages:
         self._clear: Counter[Language] = Counter()  # in this run so far
 
     def settle(self, batch: Sequence[Arrivals]) -> None:
-        """Set `language` and `words` on each text's first arrival. It is slow, so call it before taking a lock."""
+        """Set `language`, and `words` on each text's first arrival. It is slow, so call it before taking a lock."""
         unclear = []
         for arrivals in batch:
             first = arrivals[0]
@@ -47,8 +46,10 @@ class ArrivingLanguages:
         guesses = Counter(detection.decide() for _, detection in unclear)
         for first, detection in unclear:
             first.language = detection.decide([named(first.page_language), *self._usual(guesses)])
-        for first, *_ in batch:
+        for first, *others in batch:
             first.words = (first.language or UNKNOWN).count_words(first.text)
+            for other in others:
+                other.language = first.language
 
     def _usual(self, guesses: Counter[Language]) -> Iterator[Language]:
         """The project's setting, then its articles' languages from the commonest down, then what this batch may be."""
@@ -66,8 +67,7 @@ def correct(*, project: Project, articles: Sequence[int], language: Language) ->
 
     Their words are counted again, and what a model found in them is dropped, as it read them in the wrong language.
     """
-    if len(articles) > MOST_CORRECTED:
-        raise Refusal(f"At most {MOST_CORRECTED:,} articles can be corrected at once. Narrow the list down first.")
+    require_few(articles)
     wrong = project.articles.exclude(language=language.code)
     for start in range(0, len(articles), BATCH):
         texts = wrong.filter(pk__in=articles[start : start + BATCH]).values_list("pk", "text")

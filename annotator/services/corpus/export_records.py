@@ -13,6 +13,7 @@ from annotator.formats.writers.records import IMPORTED, Behind, Outgoing, Outgoi
 from annotator.models import Annotation, Article, Assignment, ModelVersion, Project, Source, User
 from annotator.models.suggestions import outcome_of
 from annotator.services.corpus import provenance
+from annotator.services.corpus.outlets import OutletNames
 from ml.codebooks.codebook import ranked
 from ml.codebooks.mapping import OR
 
@@ -37,7 +38,7 @@ class Reader:
     """Reads articles for an export, as plain values: a model instance for each label would take most of the time."""
 
     def __init__(self, project: Project) -> None:
-        self._project = project
+        self._project, self._outlets = project, OutletNames(project)
         self._names: dict[int | None, str] = {None: IMPORTED}
         self._versions: dict[int, str] = {}
 
@@ -58,7 +59,9 @@ class Reader:
         rows = Source.objects.filter(article__in=pks).values_list("article", "name", "external_id", "metadata")
         seen = set()
         for article, name, id, metadata in rows:
-            source = OutgoingSource(name=name, id=id, metadata=dict(sorted(metadata.items())))
+            source = OutgoingSource(
+                name=name, id=id, metadata=dict(sorted(self._outlets.in_metadata(metadata).items()))
+            )
             if (key := (article, repr(source))) not in seen:
                 seen.add(key)
                 sources[article].append(source)

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from annotator.formats.readers.columns import Choices
 from annotator.formats.records import Note, Problem, Table
 from ml.text.stored_text import storable
 
@@ -12,6 +13,7 @@ MAX_TABLES = MAX_NOTES = 20
 
 # What to do with an article's labels from an earlier upload, where the files have others by the same author.
 KEEP, REPLACE, ADD = EARLIER_LABELS = "keep", "replace", "add"
+EARLIER_METADATA = REPLACE, ADD
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,14 @@ class Options:
     techniques: dict[str, str] = field(default_factory=dict)  # a name in the files: a technique, or "" to ignore it
     columns: dict[str, str] = field(default_factory=dict)  # `text_column` for single tables; "" skips one
     earlier_labels: str = KEEP
+    earlier_metadata: str = ""  # REPLACE or ADD; empty to correct what is about the same printing, and add the rest
+    date_order: str = ""  # one of dates.ORDERS, for the dates that their file does not decide
+    fields: dict[str, dict[str, str]] = field(default_factory=dict)  # as in Choices
+    preview: bool = False  # where the upload has tables or JSON, show their first articles and store nothing
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.text_column, self.columns, self.fields)
 
 
 @dataclass
@@ -36,8 +46,14 @@ class Report:
     overruled: int = 0  # labels that were left out, because a person has labelled their passage since
     mended: int = 0  # articles whose text was garbled
     garbled: int = 0  # and those that stay so
+    corrected: int = 0  # articles whose title or metadata it corrected
+    reprinted: int = 0  # articles that were there under another outlet, and now count for both
+    unclear_dates: int = 0  # that could have the day or the month first
+    copies: int = 0  # new articles that are near-duplicates
+    astray: int = 0  # those of them whose file puts them in another split than their like
     skipped: int = 0
     refused: int = 0
+    is_discarded: bool = False  # at its preview
     taking_back_by: int = 0  # a user's id, until all is taken back
     taken_back: bool = False
     removed: int = 0  # articles, by taking it back
@@ -50,12 +66,17 @@ class Report:
     authors: dict[str, int] = field(default_factory=dict)  # with the number of their articles
     unknown_techniques: dict[str, int] = field(default_factory=dict)  # with the number of their labels
     tables: list[dict[str, Any]] = field(default_factory=list)
+    previews: list[dict[str, Any]] = field(default_factory=list)  # while it waits for a person's go-ahead
     notes: list[str] = field(default_factory=list)
     problems: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def open_tables(self) -> list[dict[str, Any]]:
         return [table for table in self.tables if not table["column"]]
+
+    @property
+    def asks_date_order(self) -> bool:
+        return any(article.get("is_date_unclear") for table in self.previews for article in table["articles"])
 
     @property
     def remarks(self) -> list[str]:
@@ -75,6 +96,10 @@ class Report:
         remarks += _said(
             (self.replaced, "label", "Removed {} that earlier uploads had brought."),
             (self.overruled, "label", "Left out {} on passages that someone has corrected here."),
+            (self.corrected, "article", "Corrected the title or the details of {}."),
+            (self.reprinted, "article", "Found {} under another outlet too. They count for both."),
+            (self.copies, "article", "Found {} with nearly the same text as an earlier one."),
+            (self.astray, "near-duplicate", "The files put {} into another split than the article that it copies."),
             (self.mended, "article", "Mended garbled characters, such as “â€™” for “’”, in {}."),
             (
                 self.garbled,
@@ -98,10 +123,10 @@ class Report:
 
     def carried_over(self) -> "Report":
         """The report for another run of the job: what came in stays counted, and faults will be found again."""
-        if self.taken_back:
+        if self.taken_back or self.is_discarded:
             return Report()
-        again = replace(self, differing=0, mended=0, garbled=0, skipped=0, refused=0)
-        return replace(again, unknown_techniques={}, tables=[], notes=[], problems=[])
+        again = replace(self, differing=0, mended=0, garbled=0, reprinted=0, unclear_dates=0, skipped=0, refused=0)
+        return replace(again, unknown_techniques={}, tables=[], previews=[], notes=[], problems=[])
 
     def note(self, item: Problem | Table | Note) -> None:
         if isinstance(item, Problem):

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 from django.utils.text import Truncator
 
@@ -12,14 +12,16 @@ from annotator.db.bulk import Growth
 from annotator.db.search_index import Read
 from annotator.formats.records import Arrivals, Version
 from annotator.models import Annotation, Article, Assignment, Edit, Job, Project, Role, Source, User
+from annotator.models.articles import Fingerprint
 from annotator.services import access
 from annotator.services.codebooks import relabelling
-from annotator.services.corpus import articles, imported_labels
+from annotator.services.corpus import articles, corrections, imported_labels, near_duplicates
 from annotator.services.corpus.import_checks import labelled_size, metadata_size
-from annotator.services.corpus.import_report import KEEP, REPLACE, Options, Report, tally
+from annotator.services.corpus.import_report import ADD, KEEP, REPLACE, Options, Report, tally
 from annotator.services.corpus.imported_labels import GOLD, Standing, Work
 from annotator.services.labelling import article_status, editing
 from ml.text.documents import Label, text_hash
+from ml.text.resemblance import keys_of
 
 BATCH = 50  # articles; on SQLite, nobody else can save while a batch is written
 BATCH_LABELS, BATCH_CHARACTERS = 1_000, 1_000_000
@@ -50,13 +52,19 @@ def batches(texts: Iterable[Arrivals]) -> Iterator[list[Arrivals]]:
         yield batch
 
 
-def read_ahead(batch: Sequence[Arrivals]) -> Read:
-    """The search terms of a batch's texts and spans, made before `Intake.store` takes the write lock."""
+class Ahead(NamedTuple):
+    """What takes long to make of a batch, and is made before `Intake.store` takes the write lock."""
+
+    terms: Read  # for the search, of its texts and spans
+    keys: dict[str, list[int]]  # by which each text's near-duplicates are found
+
+
+def read_ahead(batch: Sequence[Arrivals], project: Project) -> Ahead:
     words = []
     for arrivals in batch:
         text, spans = arrivals[0].text, {(*mark[:2], mark.comment) for one in arrivals for mark in one.marks}
         words += [text, *(search_index.span_words(text, *span) for span in spans)]
-    return search_index.read_ahead(words)
+    return Ahead(search_index.read_ahead(words), {one.text: keys_of(one.text, project.pk) for one, *_ in batch})
 
 
 class Intake:
@@ -67,23 +75,42 @@ class Intake:
         self.is_trusted = may_make_gold(job.user, self.project)
         self.annotator = None if self.is_trusted else job.user
         self.authors = imported_labels.Authors(self.project, via=self.annotator)
-        self._growth = Growth(Article, Source, Assignment, Edit, Annotation)
+        self._growth = Growth(Article, Fingerprint, Source, Assignment, Edit, Annotation)
 
-    def store(self, batch: Sequence[Arrivals], read: Read) -> None:
+    def store(self, batch: Sequence[Arrivals], ahead: Ahead) -> None:
         """Store a batch of texts with their sources and labels. Doing it again for the same job changes nothing."""
         texts = {text_hash(arrivals[0].text): arrivals for arrivals in batch}
         with locks.uploads(self.project.pk):
             pks = list(self.project.articles.filter(hash__in=texts).values_list("pk", flat=True))
-            with locks.articles(self.project.pk, pks):
+            holders = near_duplicates.holders_of(ahead.keys[arrivals[0].text] for arrivals in batch)
+            with locks.articles(self.project.pk, [*pks, *holders.values()]):
                 found = {one.hash: one for one in Article.objects.filter(pk__in=pks).defer("text")}
-                self._store(texts, found, read)
+                created = self._create({hash: arrivals for hash, arrivals in texts.items() if hash not in found})
+                likest = near_duplicates.enter(self.project, list(created.values()), ahead.keys, holders)
+                self._share_splits(created, texts, likest)
+                self._store(texts, found, created, ahead.terms)
             relabelling.catch_up(self.project, self.job.user)
 
-    def _store(self, texts: dict[str, Arrivals], found: dict[str, Article], read: Read) -> None:
+    def _share_splits(
+        self, created: dict[str, Article], texts: dict[str, Arrivals], likest: dict[int, Article]
+    ) -> None:
+        """A near-duplicate goes into the split of the article that it is like, unless its file gives it one."""
+        self.report.copies += len(likest)
+        for hash, article in created.items():
+            if (like := likest.get(article.pk)) is None or like.split == article.split:
+                continue
+            if _own_split(texts[hash]):
+                self.report.astray += 1
+            else:
+                article.split = like.split
+                article.save(update_fields=["split"])
+
+    def _store(
+        self, texts: dict[str, Arrivals], found: dict[str, Article], created: dict[str, Article], read: Read
+    ) -> None:
         with_labels = any(one.versions for arrivals in texts.values() for one in arrivals)
         pks = [article.pk for article in found.values()]
         standings = imported_labels.standings(pks, self.project.codebook, with_labels=with_labels)
-        created = self._create({hash: arrivals for hash, arrivals in texts.items() if hash not in found})
 
         sources: list[Source] = []
         outdated: list[Source] = []  # from an earlier run of this job, or from an upload that was taken back
@@ -98,6 +125,13 @@ class Intake:
             accepted, has_changed = self._place_labels(article, arrivals, standing, Standing(earlier), read)
             new_work += [(article, work) for work in accepted if work.owner not in standing.assignments]
             own = self._sources(article, arrivals, accepted)
+            corrections.keep_corrections(article, own, earlier)
+            self._correct(
+                article,
+                arrivals,
+                own,
+                [s for s in standing.sources if s.upload_id != self.job.pk and not s.is_taken_back],
+            )
             for source in former:
                 own[0].metadata = source.metadata | own[0].metadata
             for source, old in zip(own, () if has_changed else earlier, strict=False):
@@ -114,6 +148,13 @@ class Intake:
         for _, work in new_work:
             self._count_labels(work, len(work.marks))
         self._growth.add(len(sources) + sum(len(work.marks) for _, work in new_work))
+
+    def _correct(self, article: Article, arrivals: Arrivals, fresh: list[Source], old: list[Source]) -> None:
+        if old:
+            mode = self.options.earlier_metadata if self.is_trusted else ADD
+            outcome = corrections.correct_by(article, fresh, old, title_of(arrivals[0].title), mode)
+            self.report.corrected += outcome.is_corrected
+            self.report.reprinted += outcome.is_reprinted
 
     def _create(self, texts: dict[str, Arrivals]) -> dict[str, Article]:
         wishes = {

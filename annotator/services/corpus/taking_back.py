@@ -15,7 +15,8 @@ from annotator.db.bulk import Turns, article_batches
 from annotator.db.search_index import Read
 from annotator.models import Annotation, Article, Edit, Job, Passage, Project, Source, User
 from annotator.models.reviews import Ruling
-from annotator.services.corpus import articles, imported_labels
+from annotator.services.corpus import articles, corrections, imported_labels
+from annotator.services.corpus.corrections import ORIGIN
 from annotator.services.corpus.import_report import Report
 from annotator.services.corpus.imported_articles import BATCH, BATCH_CHARACTERS, BATCH_LABELS, may_make_gold
 from annotator.services.corpus.imported_labels import GOLD, Standing
@@ -23,8 +24,6 @@ from annotator.services.jobs import jobs
 from annotator.services.labelling import article_status, editing
 from ml.errors import Refusal
 from ml.progress import Progress
-
-ORIGIN = ("outlet", "date")  # of an article's metadata
 
 
 def take_back(*, job: Job, user: User) -> Job:
@@ -118,6 +117,7 @@ def _take_back(job: Job, pks: set[int], user: User, report: Report, read: Read) 
         pks -= _articles_of(_by_people(pks - shared).exclude(user=user))
     drawn_from = Passage.objects.filter(source__in=pks - shared).values_list("source", flat=True)
     worked_on = _articles_of(_by_people(pks - shared)) | set(drawn_from)
+    corrections.take_back(job.pk, shared)
     codebook = cast(Project, job.project).codebook
     for pk, standing in imported_labels.standings([*shared, *worked_on], codebook, with_labels=False).items():
         _withdraw(job, standing, user, report)

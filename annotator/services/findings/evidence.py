@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from annotator.models import Annotation, Article, ModelVersion, Project, User
+from annotator.services.corpus import near_duplicates
 from annotator.services.corpus.scope import batches, labels_in, settled_work
 from annotator.services.findings import findings
 from ml.codebooks.mapping import mapping
@@ -20,7 +21,9 @@ class Found(NamedTuple):
 
 def by_people(user: User, project: Project, articles: Collection[int], technique: str, most: int) -> list[Found]:
     """The settled labels in these articles, the newest first."""
-    work = [pk for pk, article in settled_work(user, project).values_list("pk", "article") if article in articles]
+    settled = dict(settled_work(user, project).values_list("article", "pk"))
+    originals = near_duplicates.originals(project, settled)
+    work = sorted(settled[pk] for pk in {originals.get(pk, pk) for pk in articles} if pk in settled)
     found: list[Annotation] = []
     for batch in batches(work):
         labels = labels_in(batch).filter(**{"technique": technique} if technique else {})

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db.models import Count, QuerySet
 
 from annotator.models import ModelVersion, Project, Proposal, ProposalScan, User
 from annotator.services import access
+from annotator.services.corpus import near_duplicates
 from annotator.services.corpus.scope import batches, label_counts, settled_work
 from annotator.services.findings.corrected_rates import ALL, CorrectedRates, sample_for
 from annotator.services.findings.grouping import NOT_GIVEN, PERIODS, UNCLEAR_DATE, Group, Grouping, name_of
@@ -27,6 +28,7 @@ class _LabelCounts:
     words: dict[int, int]
     labels: Mapping[int, Counter[str]]
     techniques: Iterable[str]  # that it has a count of
+    originals: Mapping[int, int] = field(default_factory=dict)  # whose counts stand for a near-duplicate's
 
     @classmethod
     def of(
@@ -39,7 +41,7 @@ class _LabelCounts:
 
     def figures(self, articles: Iterable[int]) -> dict[str, Any] | None:
         """These are counts of whole articles, and no sample, so they have no interval."""
-        own, counts = [pk for pk in articles if pk in self.words], Counter[str]()
+        own, counts = {self.originals.get(pk, pk) for pk in articles} & self.words.keys(), Counter[str]()
         for article in own:
             counts.update(self.labels.get(article, ()))
         if not (words := sum(self.words[article] for article in own)):
@@ -53,7 +55,8 @@ def _by_people(user: User | None, project: Project) -> _LabelCounts:
     rows = list(settled_work(user, project).values_list("pk", "article", "article__words"))
     articles = {pk: article for pk, article, _ in rows}
     counts = ((articles[pk], technique, count) for pk, technique, count in label_counts(articles))
-    return _LabelCounts.of((row[1:] for row in rows), counts, project.codebook.techniques)
+    own = _LabelCounts.of((row[1:] for row in rows), counts, project.codebook.techniques)
+    return replace(own, originals=near_duplicates.originals(project, own.words))
 
 
 def scans_for(user: User | None, project: Project, version: ModelVersion) -> QuerySet[ProposalScan]:
@@ -106,13 +109,13 @@ def report(user: User | None, project: Project, *, version: int | None, **asked:
 
     def place(group: Group) -> list[tuple[bool, int, str]]:
         return [
-            (value in (NOT_GIVEN, UNCLEAR_DATE), 0 if field in PERIODS else -sizes[n, value], value)
-            for n, (field, value) in enumerate(zip(grouping.fields, group, strict=True))
+            (value in (NOT_GIVEN, UNCLEAR_DATE), 0 if by in PERIODS else -sizes[n, value], value)
+            for n, (by, value) in enumerate(zip(grouping.fields, group, strict=True))
         ]
 
     whole = corrected.figures(range(len(corrected.strata))) if corrected and corrected.sample.is_whole else None
     return {
-        "fields": sorted(sorted(members.fields, key=lambda field: (-members.fields[field], field))[:FIELDS_OFFERED]),
+        "fields": sorted(sorted(members.fields, key=lambda name: (-members.fields[name], name))[:FIELDS_OFFERED]),
         "sample": sample and sample.pk,
         "total": row((), members.words, whole) | {"name": "All articles"},
         "groups": [row(group, articles[group], by_group.get(group)) for group in sorted(articles, key=place)],

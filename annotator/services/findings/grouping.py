@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from annotator.models import Project, Source
+from annotator.services.corpus.outlets import OutletNames
 from ml.text.languages import Language, required
 
 OUTLET, DATE = "outlet", "date"
@@ -57,8 +58,9 @@ class Grouping(NamedTuple):
         articles = project.articles.current().in_language(required(self.language) if self.language else None)
         words, found, fields = dict(articles.values_list("pk", "words").iterator()), {}, Counter[str]()
         sources = Source.objects.filter(article__project=project, article__archived=False).order_by("article", "pk")
+        outlets = OutletNames(project)
         for article, rows in groupby(sources.values_list("article", "metadata").iterator(), itemgetter(0)):
-            found[article] = self._groups(described := [metadata for _, metadata in rows])
+            found[article] = self._groups(described := [outlets.in_metadata(metadata) for _, metadata in rows])
             fields.update(key for metadata in described for key in metadata)
         groups = {pk: own for pk in words if (own := found[pk] if pk in found else self._groups([]))}
         return Members({pk: words[pk] for pk in groups}, groups, fields)

@@ -65,7 +65,9 @@ def _key(name: str, project: Project, options: dict[str, Any]) -> str:
     """A stored report's name. It changes with the codebook, and again once the labels have followed that."""
     state = project.stored_codebook_id, project.codebook_changes.count(), relabelling.is_under_way(project)
     samples = list(project.check_samples.values_list("pk", flat=True)) if name == "findings" else []
-    return hashlib.sha256(json.dumps([name, options, state, samples], sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(
+        json.dumps([name, options, state, samples, project.merged_outlets], sort_keys=True).encode()
+    ).hexdigest()
 
 
 def get(name: str, *, user: User, project: Project, **options: Any) -> ReportFigures:

@@ -21,12 +21,14 @@ BATCH = 500
 DERIVED = ("status", "settled_id", "vacant", "first_settled_at")
 
 
-def _derive(article: Article, work: Sequence[Assignment], wanted: int) -> None:
+def _derive(article: Article, work: Sequence[Assignment], project: Project) -> None:
     """Set an article's status from its assignments. Its gold settles it, or its only submission if no other is due."""
     gold = next((one for one in work if one.is_gold and one.revision), None)
     submitted = [one for one in work if one.is_submitted and not one.is_gold]
     holding = [one for one in work if one.holds_place]
-    article.vacant = not gold and len(submitted) + len(holding) < wanted
+    wanted, is_passed_over = article.people_wanted(project), article.is_copy and project.skips_copies
+    is_passed_over = is_passed_over and not any(one.revision or one.is_submitted for one in work)
+    article.vacant = not gold and not is_passed_over and len(submitted) + len(holding) < wanted
     is_awaited = any(one.revision or one.place == Place.GIVEN for one in holding)
     article.settled = None
     if gold and gold.is_submitted:
@@ -59,7 +61,7 @@ def refresh_statuses(articles: Sequence[Article]) -> None:
     back_in_work, unbarred = [], []
     for article in locked:
         before, was_finished = [getattr(article, name) for name in DERIVED], article.status not in UNFINISHED
-        _derive(article, work[article.pk], article.people_wanted(project))
+        _derive(article, work[article.pk], project)
         if not any(one.revision and not one.is_gold for one in work[article.pk]):
             unbarred += [one.pk for one in work[article.pk] if one.is_barred]  # the labels were taken back
         elif was_finished and article.status in UNFINISHED:

@@ -22,7 +22,10 @@ from ml.errors import Refusal
 
 DEFAULT_PROJECT = "My project"
 INVITATION_DAYS = 7
-SETTINGS = ("name", "language", "people_per_article", "doubled", "abandoned_after", "order", "suggestions", "withheld")
+SETTINGS = (
+    *("name", "language", "people_per_article", "doubled", "abandoned_after"),
+    *("order", "skips_copies", "suggestions", "withheld"),
+)
 
 
 def default_project() -> Project:
@@ -69,6 +72,8 @@ def configure(*, project: Project, learns_from: Iterable[Project], ask_again: bo
             begun = begun.exclude(status=Article.Status.SUBMITTED)
         if recount or ask_again:
             article_status.refresh_all(project, begun.values_list("pk", flat=True))
+        if before.skips_copies != project.skips_copies:
+            article_status.refresh_all(project, project.articles.filter(is_copy=True).values_list("pk", flat=True))
 
 
 def reference_project(*, project: Project, user: User | None) -> Project:

@@ -33,7 +33,7 @@ def obstacle(article: Article, user: User, own: Assignment | None) -> str:
     """Why someone who has no place on an article cannot take one."""
     if article.status == Article.Status.GOLD:
         return "This article has its gold, and needs no more labels."
-    if not article.vacant:
+    if not (article.vacant or _is_free_copy(article)):
         if article.assignments.filter(is_gold=True, revision__gt=0).exists():
             return "This article’s gold is being made, and needs no more labels."
         return "This article has all the people that it needs."
@@ -46,6 +46,11 @@ def obstacle(article: Article, user: User, own: Assignment | None) -> str:
     if (own and own.is_barred) or (could_see and others.exists()):
         return "You could see others’ labels on this article, so yours would not be independent."
     return ""
+
+
+def _is_free_copy(article: Article) -> bool:
+    """Whether the queue only passes over it. Whoever opens it can still label it."""
+    return article.is_copy and article.status == Article.Status.NEW and not article.assignments.holding().exists()
 
 
 def why_placeless(article: Article, work: Assignment) -> str:

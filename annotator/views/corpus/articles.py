@@ -1,36 +1,29 @@
-"""A project's list of articles with its tabs and search, archiving or deleting one, and correcting languages."""
+"""A project's list of articles with its tabs and search, and archiving or deleting one."""
 
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
-from django.urls import reverse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django.views.decorators.vary import vary_on_headers
 
-from annotator.models import Annotation, Article, Assignment, Project, Role
-from annotator.models.articles import UNFINISHED
+from annotator.models import Annotation, Article, Assignment, Job, Project, Role
+from annotator.models.articles import UNFINISHED, ArticleQuerySet
 from annotator.services import access
-from annotator.services.corpus import article_languages, articles
+from annotator.services.corpus import articles, taking_back
 from annotator.services.corpus.scope import on_articles
 from annotator.services.team import practice, queue, work_order
-from annotator.web.languages import LanguageField, asked_language
-from annotator.web.paging import number, query
+from annotator.web.languages import asked_language
+from annotator.web.paging import number
 from annotator.web.request import Request, is_partial
 from ml.errors import Refusal
 from ml.text.stored_text import storable
 
 PAGE_SIZE = 25
-ARCHIVED, MINE = "archived", "mine"
-
-
-class CorrectionForm(forms.Form):
-    to = LanguageField()
+ARCHIVED, MINE, COPIES = "archived", "mine", "copies"
 
 
 def home(request: Request) -> HttpResponse:
@@ -47,14 +40,29 @@ def _words_asked(request: Request) -> str:
     return storable(request.GET.get("q", "")).strip()[:200]
 
 
-def _listed_ids(request: Request, project: Project) -> Any:
+def _upload_asked(request: Request, project: Project) -> Job | None:
+    pk = number(request.GET.get("upload"))
+    return get_object_or_404(project.jobs.defer("params", "report"), pk=pk, kind=Job.Kind.IMPORT) if pk else None
+
+
+def _narrowed(request: Request, project: Project) -> ArticleQuerySet:
+    """The articles that the tabs count."""
+    found = project.articles.in_language(asked_language(request))
+    if upload := _upload_asked(request, project):
+        found = found.filter(pk__in=taking_back.articles_in(upload))
+    return found
+
+
+def listed_ids(request: Request, project: Project) -> Any:
     """Those of the articles that the query asks for, in order, as a list or a query set."""
     words, status = _words_asked(request), request.GET.get("status", "")
-    found = project.articles.filter(archived=status == ARCHIVED).in_language(asked_language(request))
+    found = _narrowed(request, project).filter(archived=status == ARCHIVED)
     if status == ARCHIVED:
         found = found.filter(passage=None)
     if status == MINE:
         found = found.filter(pk__in=_unfinished(request, project).values("article"))
+    if status == COPIES:
+        found = found.filter(is_copy=True)
     if status in Article.Status.values:
         found = found.filter(status=status)
     return found.ids_matching(words) if words else found.order_by("pk").values_list("pk", flat=True)
@@ -66,7 +74,7 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     user, is_reviewer = request.user, access.sees_all_labels(request.user, project)
     queue.reclaim(project)
     words, status, language = _words_asked(request), request.GET.get("status", ""), asked_language(request)
-    among = project.articles.in_language(language)
+    among, upload = _narrowed(request, project), _upload_asked(request, project)
     counts = among.by_status()
     total, archived = sum(counts.values()), among.filter(archived=True, passage=None).count()
 
@@ -75,7 +83,7 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     mine_to_finish = unfinished if language is None else unfinished.filter(article__language=language.code)
     is_team = project.is_team
 
-    page = Paginator(_listed_ids(request, project), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(listed_ids(request, project), PAGE_SIZE).get_page(request.GET.get("page"))
     pks = list(page)
     listed = Article.objects.filter(pk__in=pks).defer("text").prefetch_related("sources").order_by("pk")
 
@@ -90,6 +98,7 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     tabs = [
         (MINE, "Mine to finish", mine_to_finish.count() if is_team else 0),
         *((value, label, counts.get(value, 0)) for value, label in Article.Status.choices),
+        (COPIES, "Near-duplicates", among.current().filter(is_copy=True).count()),
     ]
     sent_back = unfinished.filter(send_backs__isnull=False).select_related("article").defer("article__text")
     context = {
@@ -99,8 +108,9 @@ def article_list(request: Request, pk: int) -> HttpResponse:
         "words": words,
         "status": status,
         "language": language,
+        "upload": upload,
         "tabs": [("", "All", total), *(t for t in [*tabs, (ARCHIVED, "Archived", archived)] if t[2] or t[0] == status)],
-        "is_empty": not total and not archived and language is None,
+        "is_empty": not total and not archived and language is None and upload is None,
         "is_team": is_team,
         "is_reviewer": is_reviewer,
     }
@@ -116,32 +126,6 @@ def article_list(request: Request, pk: int) -> HttpResponse:
         "sent_back": {work.article for work in sent_back[:PAGE_SIZE]},
     }
     return render(request, "corpus/articles/list.html", context)
-
-
-@require_POST
-def correct_languages(request: Request, pk: int) -> HttpResponse:
-    """Of the ticked articles, or of all that the list's query finds."""
-    project = access.get_project(request.user, pk, Role.REVIEWER)
-    language = query(CorrectionForm(request.POST))["to"]
-    ticked = list(map(number, request.POST.getlist("article")))
-    pks = list(_listed_ids(request, project)) if "all" in request.POST else ticked
-    try:
-        if not pks:
-            raise Refusal("Tick the articles whose language is to change.")
-        article_languages.correct(project=project, articles=pks, language=language)
-        messages.success(request, f"The language of {len(pks):,} article{pluralize(len(pks))} is set to {language}.")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
-    return redirect(reverse("articles", args=[pk], query=request.GET))
-
-
-@require_POST
-def correct_language(request: Request, pk: int) -> HttpResponse:
-    article = access.get_article(request.user, pk, Role.REVIEWER)
-    language = query(CorrectionForm(request.POST))["to"]
-    article_languages.correct(project=article.project, articles=[article.pk], language=language)
-    messages.success(request, f"The article’s language is set to {language}.")
-    return redirect(reverse("editor", args=[pk], query=request.GET))
 
 
 @require_POST

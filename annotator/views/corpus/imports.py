@@ -1,11 +1,11 @@
 """The pages that add articles: pasting, uploading, an upload's report, running it again and taking it back."""
 
-from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -13,7 +13,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from annotator.db import outages
 from annotator.formats.limits import MAX_BYTES, MAX_CHARACTERS
-from annotator.models import Job, Project, Role, Worker
+from annotator.formats.readers.dates import ORDERS
+from annotator.formats.readers.metadata import CHOOSABLE
+from annotator.models import Article, Job, Project, Role, Worker
 from annotator.services import access
 from annotator.services.corpus import imports, taking_back, unknown_techniques
 from annotator.services.corpus.uploads import ClosedFile, require_room_for_upload
@@ -23,6 +25,8 @@ from annotator.web.request import Request, is_partial
 from ml.codebooks.files import built_in
 from ml.errors import Refusal
 from propaganda_app.celery import BACKGROUND
+
+UPLOADS_LISTED, ARTICLES_LISTED = 20, 10
 
 
 class PasteForm(forms.Form):
@@ -36,13 +40,14 @@ def add(request: Request, pk: int) -> HttpResponse:
 
 
 def _add_page(request: Request, project: Project, form: PasteForm) -> HttpResponse:
-    references = access.projects_of(request.user).filter(teaches=project)
-    uploads = [job for p in (project, *references) for job in access.uploads_of(request.user, p).defer("params")[:20]]
+    uploads = access.uploads_of(request.user, project)
+    for reference in access.projects_of(request.user).filter(teaches=project):
+        uploads |= access.uploads_of(request.user, reference)
     context = {
         "project": project,
         "form": form,
         "may_make_gold": imports.may_make_gold(request.user, project),
-        "uploads": sorted(uploads, key=lambda job: -job.pk),
+        "page": Paginator(uploads.defer("params"), UPLOADS_LISTED).get_page(request.GET.get("page")),
         "limits": {"bytes": MAX_BYTES, "files": settings.DATA_UPLOAD_MAX_NUMBER_FILES, "characters": MAX_CHARACTERS},
     }
     return render(request, "corpus/imports/add.html", context)
@@ -93,12 +98,14 @@ def upload(request: Request, pk: int) -> HttpResponse:
     # Django keeps only a file's own name, and PTC's split is in its folder's. So the page sends the paths too.
     paths = request.POST.get("paths", "").splitlines()
     names = paths if len(paths) == len(files) else [file.name or "" for file in files]
-    if request.POST.get("into") == "reference":
-        access.require(request.user, project, Role.REVIEWER)  # a reference is learned from through its gold
-        project = people.reference_project(project=project, user=request.user)
     received = [(name, file.path) for name, file in zip(names, files, strict=True)]
-    options = imports.Options(gold=_gold(request))
+    options = imports.Options(gold=_gold(request), preview="preview" in request.POST)
     try:
+        if "into" in request.POST:  # the card for PTC
+            access.require(request.user, project, Role.REVIEWER)  # a reference is learned from through its gold
+            imports.require_corpus(received)
+        if request.POST.get("into") == "reference":
+            project = people.reference_project(project=project, user=request.user)
         job = imports.start_import(project=project, user=request.user, upload=received, received=True, options=options)
     except Refusal as refusal:
         messages.error(request, str(refusal))
@@ -143,7 +150,9 @@ def _outcome(request: Request, job: Job) -> dict[str, object]:
     tables = report.tables if report.taken_back else report.open_tables
     techniques = [(name, count, None) for name, count in report.unknown_techniques.items()]
     earlier = [(name, 0, meant) for name, meant in options.techniques.items()] if report.taken_back else []
-    is_open = tables or techniques or report.differing or report.taken_back or job.state != Job.State.DONE
+    asks = tables or techniques or report.differing or report.reprinted or report.unclear_dates
+    is_open = (asks or report.taken_back or job.state != Job.State.DONE) and not report.is_discarded
+    first = list(taking_back.articles_in(job)[: ARTICLES_LISTED + 1])
     project, fitting = cast(Project, job.project), unknown_techniques.built_in_with(report.unknown_techniques)
     return {
         "report": report,
@@ -151,7 +160,12 @@ def _outcome(request: Request, job: Job) -> dict[str, object]:
         "fitting_name": fitting,
         "fitting": fitting and built_in(fitting),
         "may_switch": fitting and taking_back.brought_all_labels(job),
-        "has_articles": report.taking_back_by or taking_back.articles_in(job).exists(),
+        "has_articles": report.taking_back_by or first,
+        "first_articles": Article.objects.filter(pk__in=first[:ARTICLES_LISTED])
+        .only("title", "language")
+        .order_by("pk"),
+        "has_more_articles": len(first) > ARTICLES_LISTED,
+        "options": options,
         "may_go_again": bool(job.params) and is_open and not report.taking_back_by,
         "tables": tables,
         "unknown": [*techniques, *earlier],
@@ -162,6 +176,27 @@ def _outcome(request: Request, job: Job) -> dict[str, object]:
     }
 
 
+def _fields(request: Request, job: Job) -> dict[str, dict[str, str]]:
+    """The columns that the person has changed in the preview. The others go on being found for each row."""
+    fields, earlier = {}, imports.options_of(job).fields
+    for shown in imports.Report(**job.report).previews:
+        layout, used = shown["layout"], {"text": shown["column"], **shown["fields"]}
+        given = {name: request.POST.get(f"{layout}-{name}", used[name]) for name in ("text", *CHOOSABLE)}
+        fields[layout] = earlier.get(layout, {}) | {name: given[name] for name in given if given[name] != used[name]}
+    return {layout: chosen for layout, chosen in fields.items() if chosen}
+
+
+@require_POST
+def discard(request: Request, pk: int, job: int) -> HttpResponse:
+    try:
+        imports.discard(_get_upload(request, pk, job))
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("report", pk, job)
+    messages.info(request, "The upload is discarded. Nothing of it was stored.")
+    return redirect("add", pk)
+
+
 @require_POST
 def again(request: Request, pk: int, job: int) -> HttpResponse:
     def answers(subject: str) -> dict[str, str]:
@@ -169,10 +204,15 @@ def again(request: Request, pk: int, job: int) -> HttpResponse:
         pairs = ((name, request.POST.get(f"{subject}-{n}", "")) for n, name in enumerate(request.POST.getlist(subject)))
         return {name: answer[1:] for name, answer in pairs if answer.startswith("=")}
 
-    options = imports.Options(gold=_gold(request), techniques=answers("technique"), columns=answers("table"))
-    if (earlier_labels := request.POST.get("earlier_labels")) in imports.EARLIER_LABELS:
-        options = replace(options, earlier_labels=str(earlier_labels))
     found, step = _get_upload(request, pk, job), request.POST.get("step")
+    choices = {
+        "earlier_labels": imports.EARLIER_LABELS,
+        "earlier_metadata": imports.EARLIER_METADATA,
+        "date_order": ORDERS,
+    }
+    chosen: dict[str, Any] = {name: request.POST[name] for name in choices if request.POST.get(name) in choices[name]}
+    chosen |= {"techniques": answers("technique"), "columns": answers("table"), "fields": _fields(request, found)}
+    options = imports.Options(gold=_gold(request), preview=step == "preview", **chosen)
     # A name that has no other answer is added by “add”. Its own answer may ask for that too.
     given = {name: request.POST.get(f"technique-{n}", "") for n, name in enumerate(request.POST.getlist("technique"))}
     added = [name for name, answer in given.items() if answer == "+" or (step == "add" and not answer)]

@@ -86,7 +86,7 @@ class Person:
         job = self.project.jobs.create(kind=Job.Kind.IMPORT, state=Job.State.DONE, user=self.user)
         versions = [[], [Version("ana", [Mark(4, 8, "Doubt")])]]
         batch = [[Incoming("a", text, versions=self.draw.choice(versions))] for text in self.draw.sample(TEXTS, 4)]
-        Intake(job, imports.Options(gold=False), imports.Report()).store(batch, read_ahead(batch))
+        Intake(job, imports.Options(gold=False), imports.Report()).store(batch, read_ahead(batch, job.project))
 
     def take_back(self):
         imports.take_back(job=self.pick(Job.objects.filter(sources__isnull=False)), user=self.user)

@@ -78,3 +78,9 @@ def work_in(project):
     """The quotes of each author, and of the gold, in a project of one labelled article."""
     found = Assignment.objects.filter(article__project=project, revision__gt=0)
     return {str(one.user or "gold"): [quote for quote, _ in quotes(one)] for one in found}
+
+
+def origins(project):
+    """Each article's title, and the outlet and date of its first source."""
+    about = ((one.title, one.sources.first().metadata) for one in project.articles.order_by("pk"))
+    return [(title, told.get("outlet"), told.get("date")) for title, told in about]
