@@ -39,9 +39,10 @@ def why_no_finder(articles: int, labels: int) -> str:
     """Why there is too little data to train a span finder, or empty. `articles` counts those with labels."""
     if articles >= LEAST_ARTICLES and labels >= LEAST_LABELS:
         return ""
+    had = f"it had {labels} in {articles} article{'s' * (articles != 1)}" if labels else "it has learned from none"
     return (
-        f"This model proposes no spans: that takes {LEAST_LABELS} labels in {LEAST_ARTICLES} settled articles "
-        f"to learn from, and it had {labels} in {articles}."
+        f"This model does not look for spans by itself. That takes {LEAST_LABELS} labels in {LEAST_ARTICLES} finished "
+        f"articles, and {had}. Once there are enough, an admin can retrain it."
     )
 
 

@@ -17,10 +17,10 @@ logger = logging.getLogger(__name__)
 
 DISK_FULL = "The server’s disk is full. Once an admin has made room on it, try again."
 DATABASE_AWAY = "The database is not answering. Once it is back, try again."
-OUT_OF_MEMORY = "The machine ran out of memory. Close other programs, or choose a smaller recipe or upload."
+OUT_OF_MEMORY = "The machine ran out of memory. Close other programs, or choose a smaller model or upload."
 WORKER_DIED = (
     "Its worker stopped each time that it ran. The machine may be short of memory: "
-    "close other programs, or choose a smaller recipe or upload."
+    "close other programs, or choose a smaller model or upload."
 )
 UNEXPECTED = "An unexpected error stopped it ({}). Try again; if it comes back, the worker’s log has the details."
 REMEDIES = {

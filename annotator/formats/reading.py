@@ -60,13 +60,14 @@ def read_upload(upload: Upload, choices: Choices, scratch: Path, progress: Progr
     It goes through the files three times: for their names, for those that hold other files' labels, and for the
     articles.
     """
-    gunzipped, paths = Gunzipped(scratch), []
+    gunzipped, paths, size = Gunzipped(scratch), [], 0
     files = [gunzipped.unpack(loose(*file)) if is_gzip(file[0]) else file for file in upload]
     upload, damaged = [f for f in files if isinstance(f, tuple)], [f for f in files if isinstance(f, Problem)]
     for entry in entries(upload):
         progress("Looking through the files")
         if isinstance(entry, Entry):
             paths.append(entry.name)
+            size += entry.size
         else:
             damaged.append(entry)
     # Whole, since the damage may show only after files that it has garbled.
@@ -96,37 +97,45 @@ def read_upload(upload: Upload, choices: Choices, scratch: Path, progress: Progr
             if choices.is_preview and (owner or entry.path.suffix.lower() not in TABLES):
                 return
             try:
-                yield from owner.read(entry) if owner else _read_alone(entry, choices, scratch)
+                yield from owner.read(entry) if owner else _read_alone(entry, choices, scratch, reached)
             except Refusal as refusal:
                 yield Problem(entry.name, str(refusal))
 
-        count = 0
-        for done, entry in enumerate(entries(upload)):
-            progress("Reading", done, len(paths))
+        count = done = 0
+
+        def reached(position: int) -> None:
+            progress("Reading the files", min(done + position, size), size)
+
+        for entry in entries(upload):
+            reached(0)
             for item in read(entry) if isinstance(entry, Entry) else [entry]:
-                progress("Reading", done, len(paths) if len(paths) > 1 else 0)
                 count += isinstance(item, Incoming | Problem)
                 if count > limits.MAX_RECORDS:
                     raise too_much()
                 yield item
+            done += entry.size if isinstance(entry, Entry) else 0
 
 
-def _read_alone(entry: Entry, choices: Choices, scratch: Path) -> Iterator[Item]:
+def _read_alone(entry: Entry, choices: Choices, scratch: Path, reached: Callable[[int], None]) -> Iterator[Item]:
+    """`reached` is told how many of its bytes have been read."""
     suffix = entry.path.suffix.lower()
     if not entry.size:
         raise Refusal("it holds no text")
-    if suffix in TABLES:
-        with entry.seekable(scratch) as file:
-            yield from TABLES[suffix](entry.name, file, choices)
-    elif suffix in DOCUMENTS or suffix == ".doc":
-        with entry.seekable(scratch, limits.MAX_BYTES if suffix == ".warc" else limits.MAX_DOCUMENT_BYTES) as file:
-            is_rich_text = rich_text.START.match(file.read(20))  # as databases and WordPad name it .doc
-            file.seek(0)
-            if not (reader := rich_text.read if is_rich_text else DOCUMENTS.get(suffix)):
-                raise Refusal(_why_not(entry.path))
-            yield from reader(entry.name, file)
-    else:
+    if suffix not in (*TABLES, *DOCUMENTS, ".doc"):
         raise Refusal(_why_not(entry.path))
+    is_streamed = suffix in (*TABLES, ".warc")
+    with entry.seekable(scratch, limits.MAX_BYTES if is_streamed else limits.MAX_DOCUMENT_BYTES) as file:
+        for item in TABLES[suffix](entry.name, file, choices) if suffix in TABLES else _read_document(entry, file):
+            reached(file.tell())
+            yield item
+
+
+def _read_document(entry: Entry, file: IO[bytes]) -> Iterator[Item]:
+    is_rich_text = rich_text.START.match(file.read(20))  # as databases and WordPad name it .doc
+    file.seek(0)
+    if not (reader := rich_text.read if is_rich_text else DOCUMENTS.get(entry.path.suffix.lower())):
+        raise Refusal(_why_not(entry.path))
+    return reader(entry.name, file)
 
 
 def _why_not(path: PurePosixPath) -> str:

@@ -1,4 +1,4 @@
-"""Near-duplicates, corrections of metadata, merged outlets, and archived projects."""
+"""Near-duplicates, corrections of metadata, merged outlets, archived projects, and a job's time left."""
 
 from typing import Any
 
@@ -36,8 +36,18 @@ class Migration(migrations.Migration):
             field=models.BigIntegerField(null=True),
         ),
         migrations.AddField(
+            model_name="job",
+            name="seconds_left",
+            field=models.PositiveIntegerField(null=True),
+        ),
+        migrations.AddField(
             model_name="project",
             name="archived",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="project",
+            name="is_being_deleted",
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(
@@ -59,6 +69,29 @@ class Migration(migrations.Migration):
             model_name="source",
             name="corrections",
             field=models.JSONField(default=list),
+        ),
+        migrations.AlterField(
+            model_name="article",
+            name="split",
+            field=models.CharField(
+                choices=[("train", "Training"), ("dev", "Comparing models"), ("test", "A final test")], max_length=8
+            ),
+        ),
+        migrations.AlterField(
+            model_name="article",
+            name="status",
+            field=models.CharField(
+                choices=[
+                    ("new", "To do"),
+                    ("started", "In progress"),
+                    ("awaiting", "Awaits another"),
+                    ("disputed", "To review"),
+                    ("submitted", "Submitted"),
+                    ("gold", "Final"),
+                ],
+                default="new",
+                max_length=16,
+            ),
         ),
         migrations.AddIndex(
             model_name="article",

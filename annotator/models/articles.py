@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from annotator.models.people import Project
 from annotator.models.search import ArticleTerms
 from ml.text.languages import ENGLISH, Language
+from ml.text.phrases import Query, require_readable
 from ml.text.stored_text import storable
-from ml.text.terms import wanted_by
 
 CURRENT = Q(archived=False)
 IN_QUEUE = Q(archived=False, vacant=True)
@@ -65,24 +65,34 @@ class ArticleQuerySet(models.QuerySet["Article"]):
 
     def _found(self, words: str) -> tuple[models.QuerySet[ArticleTerms], Self]:
         words = storable(words)
-        return ArticleTerms.objects.filter(terms__has=wanted_by(words)), self.filter(public_id=words)
+        return ArticleTerms.objects.filter(terms__has=Query(words).wanted), self.filter(public_id=words)
 
     def matching(self, words: str) -> Self:
-        """Articles with all these words in their text or their files' names, or with this id."""
+        """Articles with all these words in their text or their files' names, or with this id.
+
+        Words in quotation marks must stand in a row in the text. That raises a Refusal if too many have to be read.
+        """
+        if Query(storable(words)).has_phrases:
+            return self.filter(pk__in=self.ids_matching(words))
         by_words, by_id = self._found(words)
         return self.filter(Q(pk__in=by_words.values("pk")) | Q(pk__in=by_id.values("pk")))
 
     def ids_matching(self, words: str) -> list[int]:
         """All of them, in order. For a common word, either database takes twice as long to intersect the two."""
         own, found = np.sort(_ids(self)), np.concatenate([_ids(rows) for rows in self._found(words)])
-        return own[np.isin(own, found)].tolist()  # type: ignore[no-any-return]
+        pks: list[int] = own[np.isin(own, found)].tolist()
+        if not (query := Query(storable(words))).has_phrases:
+            return pks
+        require_readable(pks)
+        texts = Article.objects.filter(pk__in=pks).order_by("pk").values_list("pk", "text")
+        return [pk for pk, text in texts.iterator(200) if query.is_in(text)]
 
 
 class Article(models.Model):
     class Split(models.TextChoices):
-        TRAIN = "train"
-        DEV = "dev"
-        TEST = "test"
+        TRAIN = "train", "Training"
+        DEV = "dev", "Comparing models"
+        TEST = "test", "A final test"
 
     class Status(models.TextChoices):
         NEW = "new", "To do"
@@ -90,7 +100,7 @@ class Article(models.Model):
         AWAITING = "awaiting", "Awaits another"
         DISPUTED = "disputed", "To review"
         SUBMITTED = "submitted", "Submitted"
-        GOLD = "gold", "Gold"
+        GOLD = "gold", "Final"
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="articles")
     public_id = models.CharField(max_length=40)  # in exports; digits only, as PTC's tools expect

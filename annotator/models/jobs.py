@@ -60,6 +60,7 @@ class Job(models.Model):
     stage = models.CharField(max_length=200, blank=True)
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)
+    seconds_left = models.PositiveIntegerField(null=True)  # of the stage, at its pace so far; null until that shows
     losses = models.JSONField(default=list)  # [share of the training done, mean loss]
     report = models.JSONField(default=dict)
     error = models.TextField(blank=True)

@@ -58,7 +58,8 @@ class Project(UnderCodebook):
 
     name = models.CharField(max_length=100, unique=True)
     is_reference = models.BooleanField(default=False)  # made to hold a corpus for others to learn from
-    archived = models.BooleanField(default=False)  # it can be read and exported, and nothing in it changes
+    archived = models.BooleanField(default=False)  # it is closed, but for its exports
+    is_being_deleted = models.BooleanField(default=False)
     # The project that it was made for, whose roles it follows. Other projects may learn from it too.
     reference_of = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="own_references")
     learns_from = models.ManyToManyField("self", symmetrical=False, related_name="teaches", blank=True)

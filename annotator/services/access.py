@@ -29,15 +29,15 @@ def sees_all_labels(user: User, project: Project) -> bool:
 
 
 def projects_of(user: User) -> QuerySet[Project]:
-    if user.is_superuser:
-        return Project.objects.all()
-    return Project.objects.filter(pk__in=user.memberships.active().values("project"))
+    """Without the archived ones."""
+    found = Project.objects.filter(archived=False)
+    return found if user.is_superuser else found.filter(pk__in=user.memberships.active().values("project"))
 
 
 def projects_led_by(user: User) -> QuerySet[Project]:
-    if user.is_superuser:
-        return Project.objects.all()
-    return Project.objects.filter(pk__in=user.memberships.active().filter(role=Role.ADMIN).values("project"))
+    """With the archived ones."""
+    found, led = Project.objects.filter(is_being_deleted=False), user.memberships.active().filter(role=Role.ADMIN)
+    return found if user.is_superuser else found.filter(pk__in=led.values("project"))
 
 
 def may_create_projects(user: User) -> bool:
@@ -60,14 +60,21 @@ def invitation_holds(invitation: Invitation) -> bool:
     return maker is None or project is None or has_role(maker, project, Role.ADMIN)
 
 
-def require(user: User, project: Project, least: Role = Role.ANNOTATOR) -> None:
+class Archived(PermissionDenied):
+    def __init__(self) -> None:
+        super().__init__("This project is archived. An admin of it can restore it, from the menu of projects.")
+
+
+def require(user: User, project: Project, least: Role = Role.ANNOTATOR, *, even_archived: bool = False) -> None:
     if not has_role(user, project, least):
         raise PermissionDenied if role_in(user, project) else Http404
+    if project.archived and not even_archived:
+        raise Archived
 
 
-def get_project(user: User, pk: int, least: Role = Role.ANNOTATOR) -> Project:
-    project = get_object_or_404(Project, pk=pk)
-    require(user, project, least)
+def get_project(user: User, pk: int, least: Role = Role.ANNOTATOR, *, even_archived: bool = False) -> Project:
+    project = get_object_or_404(Project, pk=pk, is_being_deleted=False)
+    require(user, project, least, even_archived=even_archived)
     return project
 
 
@@ -177,7 +184,7 @@ def get_assignment(user: User, pk: int) -> Assignment:
     assignment = get_object_or_404(found, pk=pk)
     project, answers = assignment.article.project, vars(assignment)
     project.labeller_count = answers["labellers"]
-    if not answers["is_member"]:  # a superuser need not be
+    if project.archived or not answers["is_member"]:  # a superuser need not be
         require(user, project)
     if assignment.user_id != user.pk and not may_review(user, assignment.article):
         raise PermissionDenied

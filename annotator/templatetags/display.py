@@ -69,13 +69,14 @@ def points(share: float) -> str:
 @register.inclusion_tag("navigation.html", takes_context=True)
 def navigation(context: template.Context, section: str) -> dict[str, Any]:
     user, project = context["user"], context.get("project")
-    projects = list(access.projects_of(user))
+    projects, led = list(access.projects_of(user)), list(access.projects_led_by(user))
     found = {
         "user": user,
         "section": section,
         "csrf_token": context.get("csrf_token"),
         "projects": projects,
-        "may_create": access.may_create_projects(user),
+        "archived": [one for one in led if one.archived],
+        "may_create": bool(led) or access.may_create_projects(user),
     }
     if not isinstance(project, Project):
         return found

@@ -1,12 +1,12 @@
 """The addresses of accounts, projects, the queue, reviews, practice and tokens."""
 
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, path
 
-from annotator.views.team import people, practice, projects, queue, reviews, tokens
+from annotator.views.team import people, practice, projects, queue, reviews, signing_in, tokens
 
 urlpatterns: list[URLPattern] = [
-    path("sign-in/", LoginView.as_view(template_name="team/people/sign_in.html"), name="sign-in"),
+    path("sign-in/", signing_in.SignIn.as_view(), name="sign-in"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("join/<str:token>/", people.join, name="join"),
     path("projects/<int:pk>/people/", people.members, name="people"),
@@ -16,6 +16,7 @@ urlpatterns: list[URLPattern] = [
     path("projects/new/", projects.create, name="new-project"),
     path("projects/<int:pk>/choose-codebook/", projects.choose_codebook, name="choose-codebook"),
     path("projects/<int:pk>/settings/", projects.configure, name="settings"),
+    path("projects/<int:pk>/archive/", projects.archive, name="archive-project"),
     path("projects/<int:pk>/next/", queue.next_article, name="next"),
     path("projects/<int:pk>/queue/", queue.overview, name="queue"),
     path("projects/<int:pk>/queue/give/", queue.give, name="give"),

@@ -46,12 +46,13 @@ def line_chart(
         return round(BOTTOM - value / top * (BOTTOM - TOP), 1)
 
     def line(name: str, points: Sequence[Point]) -> dict[str, Any]:
-        marks = [Point(x(p.x), y(p.y), p.title) for p in points if p.title and len(points) <= MOST_MARKS]
-        runs = groupby(zip(accumulate(p.is_after_gap for p in points), points, strict=True), itemgetter(0))
+        numbered = zip(accumulate(p.is_after_gap for p in points), points, strict=True)
+        runs = [[point for _, point in run] for _, run in groupby(numbered, itemgetter(0))]
+        marked = points if len(points) <= MOST_MARKS else [run[0] for run in runs if len(run) == 1]
         return {
             "name": name,
-            "runs": [" ".join(f"{x(p.x)},{y(p.y)}" for _, p in run) for _, run in runs],
-            "marks": marks,
+            "runs": [" ".join(f"{x(p.x)},{y(p.y)}" for p in run) for run in runs if len(run) > 1],
+            "marks": [Point(x(p.x), y(p.y), p.title) for p in marked if p.title],
         }
 
     return {

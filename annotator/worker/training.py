@@ -56,12 +56,12 @@ def fit_quickly(recipe: Recipe, codebook: Codebook, documents: Sequence[Document
 
 def _train(job: Job, progress: Progress) -> None:
     project = Project.objects.get(jobs=job)
-    progress("Freezing a snapshot")
+    progress("Gathering the labels")
     # A second attempt trains on the first one's snapshot, so that it can resume from its checkpoint.
     snapshot = project.snapshots.filter(pk=job.params.get("snapshot", 0)).first() or snapshots.freeze(project)
     jobs.record(job, params=job.params | {"snapshot": snapshot.pk})
     if not snapshot.labels:
-        raise Refusal(training_data.nothing_to_learn())
+        raise Refusal(training_data.nothing_to_learn(project))
     job.params["snapshot"], recipe = snapshot.pk, load_recipe(job.title)
     if recipe.first and "first" not in job.params and not training.has_learned(project, snapshot):
         _make_version(job, snapshot, first_recipe(recipe), without_loss(progress), is_last=False)

@@ -89,7 +89,7 @@ class HeldOut:
             trained_on = wanted(self.documents[TRAIN])
             folds = [fold for n in range(FOLDS) if (fold := trained_on[n::FOLDS])]
             for done, fold in enumerate(folds):
-                self.progress("Cross-validating", done, len(folds))
+                self.progress("Testing on each part of the labels in turn", done, len(folds))
                 if (left_out := frozenset(document.hash for document in fold)) not in self._refitted:
                     self._refitted[left_out] = self._refit([d for d in self.documents[TRAIN] if d.hash not in left_out])
                 tests += [(self._refitted[left_out], document) for document in fold]

@@ -50,9 +50,9 @@ def judge(scores: Mapping[str, Any]) -> Verdict:
     """`scores` are from `comparison.compare`."""
     if not scores["articles"]:
         reason = "No labelled article that both versions can read is new to both, so they could not be compared."
-        return Verdict(False, reason, "Submit more articles: a fifth of them is held out to compare on.")
+        return Verdict(False, reason, "Submit more articles: a fifth of them is kept aside to compare on.")
     gain = 100 * (scores["new"]["f1"] - scores["active"]["f1"])
-    figures = f"{gain:+.1f} points of micro-F1"
+    figures = f"{gain:+.1f} percentage points of right techniques"
     if scores["gain_interval"]:
         low, high = (100 * bound for bound in scores["gain_interval"])
         figures += f", with a 95% interval from {low:+.1f} to {high:+.1f}"
@@ -68,7 +68,9 @@ def judge(scores: Mapping[str, Any]) -> Verdict:
         return Verdict(True, f"It is better: {figures}.")
     if is_likely_worse(scores):
         advice = (
-            check if scores["has_learned_more"] else "Keep the version in use, or try this recipe with more labels."
+            check
+            if scores["has_learned_more"]
+            else "Keep the version in use, or try this kind of model with more labels."
         )
         return Verdict(False, f"It is probably worse: {figures}.", advice)
     if _new_labels_look_spoilt(scores):

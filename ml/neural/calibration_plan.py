@@ -49,13 +49,13 @@ class Plan:
 
     def weights(self, model: Model, refit: Refit, progress: Progress) -> list[float]:
         recipe, found, techniques = model.manifest.recipe, [], []
-        progress("Calibrating")
+        progress("Adjusting how sure it is")
         for one, documents in self._tests(model, refit):
             articles = [Marked.of(document) for document in documents]
             for article, probabilities in zip(articles, one.uncalibrated(articles), strict=True):
                 found.append(calibration.terms(article, probabilities, second_pass=recipe.second_pass))
             techniques += [of_span for document in documents for of_span in document.techniques.values()]
-            progress("Calibrating")
+            progress("Adjusting how sure it is")
         if not found:
             return [recipe.usual_sharpness]
         targets = targets_of(techniques, replace(recipe, several="all"), model.manifest.codebook)

@@ -49,7 +49,7 @@ class Encoder(nn.Module):
 
         Attention is fused wherever the architecture has a fused form: that is transformers' default.
         """
-        progress("Loading the encoder")
+        progress("Loading the language model")
         try:
             return cls(source, layers, local=True)
         except SafetensorError as error:

@@ -61,7 +61,8 @@ class ArticleFilter(Paged):
     q = Text(
         required=False,
         max_length=200,
-        help_text="All these words, in the text or a file's name; the last may be unfinished. Or an id.",
+        help_text="All these words, in the text or a file's name; the last may be unfinished. "
+        "Or a phrase in quotation marks, or an id.",
     )
     technique = technique_field("With such a label among those that you may see.")
 

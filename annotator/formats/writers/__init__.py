@@ -47,7 +47,7 @@ FORMATS = {
         "-ptc.zip",
         "application/zip",
         ptc.write,
-        "A zip of texts and tab-separated labels, by split, in the layout of SemEval 2020 task 11.",
+        "Texts and tab-separated labels, laid out as the Propaganda Techniques Corpus of SemEval 2020 is.",
         ptc.LEAVES_OUT,
     ),
     "label-studio": Format(
@@ -55,7 +55,7 @@ FORMATS = {
         "-label-studio.json",
         "application/json",
         label_studio.write,
-        "A task for each article, with an annotation for each person. Gold is marked as ground truth.",
+        "A task for each article, with an annotation for each person. Final labels are marked as ground truth.",
         label_studio.LEAVES_OUT,
     ),
 }

@@ -41,7 +41,7 @@ def require_fitting(format: str, disclosure: Disclosure, *, is_settled: bool) ->
     if format != NAME and disclosure != Disclosure():
         raise Refusal(f"Only the format {NAME} has a choice of text, names and comments.")
     if format == NAME and not is_settled:
-        raise Refusal("A dataset holds the settled labels, and no other choice of whose.")
+        raise Refusal("A dataset holds the labels that count, and no other choice of whose.")
 
 
 def files(selection: Selection, codebook: Codebook, disclosure: Disclosure, study: cards.Study) -> Iterator[File]:

@@ -129,15 +129,18 @@ class Export:
         if isinstance(self.whose, User):
             holds = f"It holds the articles that {self.whose} has submitted, with their labels alone."
         elif self.is_settled:
-            holds = "It holds each article’s settled labels: its gold, else its only submission."
+            holds = (
+                "It holds the labels that count for each article: a reviewer’s final ones, else its only submission."
+            )
         else:
-            holds = "It holds the gold and each person’s submitted labels side by side, each under its author’s name."
+            holds = "It holds the final labels and each person’s submitted ones, each under its author’s name."
         if self.language is not None:
             holds += f" Only articles in {self.language or 'an unknown language'} are in it."
         notes = [
             holds,
-            "Left out are unsubmitted work, practice, archived articles, reference projects, and passages judged to "
-            "hold no technique or to be unjudgeable. A model’s suggestion is never exported as a label.",
+            "Left out are unsubmitted work, practice, archived articles, projects that the model only learns from, "
+            "and passages judged to hold no technique or to be unjudgeable. "
+            "A model’s suggestion is never exported as a label.",
         ]
         if count := self._withheld:
             notes.append(

@@ -87,9 +87,9 @@ class Report:
             remarks.append(f"Labelled by {', '.join(names)}.")
         if self.contested:
             remarks.append(
-                f"The labels of {_counted(self.contested, 'article')} did not become gold, because several people "
-                "labelled the text, it has another gold already, or its labelling is not settled. They are kept as "
-                "each author’s submission."
+                f"The labels of {_counted(self.contested, 'article')} did not become final, because several people "
+                "labelled the text, it has other final labels already, or its labelling is not finished. "
+                "They are kept as each author’s submission."
             )
         if self.clean:
             remarks.append(f"The files say of {_counted(self.clean, 'article')} that no propaganda was found.")

@@ -56,8 +56,8 @@ SAMPLES = Path(__file__).parents[2] / "samples"
 KEEP_FILES = timedelta(days=7)  # of an import that may be run again
 NOT_KEPT = "The files of this upload are no longer kept. Upload them again: nothing will be doubled."
 NO_CORPUS = (
-    "These files are not the PTC corpus: it has texts named like article111.txt, and files of their labels. "
-    "Nothing was added. Other files go under “Upload files”."
+    "These files are not the Propaganda Techniques Corpus: it has texts named like article111.txt, and files of "
+    "their labels. Nothing was added. Other files go under “Upload files”."
 )
 UNCLEAR_DATES = "dates such as 01/02/2024 could have the day or the month first, so they were kept as they are written"
 
@@ -66,6 +66,8 @@ def start_import(
     *, project: Project, user: User | None, upload: Upload, received: bool, options: Options | None = None
 ) -> Job:
     """Queue an import and return its job. Files that the server `received` wait for it in the data folder."""
+    if project.archived:
+        raise Refusal(f"“{project}” is archived. Restore it first.")
     if not upload:
         raise Refusal("There is no file to import.")
     options = _checked(options or Options(), user, project)
@@ -82,7 +84,7 @@ def start_import(
 
 def _checked(options: Options, user: User | None, project: Project) -> Options:
     if options.gold and not may_make_gold(user, project):
-        raise Refusal("Only a reviewer or an admin can import labels as gold.")
+        raise Refusal("Only a reviewer or an admin can import labels as final.")
     techniques = {name: meant and project.codebook.identify(meant) for name, meant in options.techniques.items()}
     gold = may_make_gold(user, project) if options.gold is None else options.gold
     return Options(**all_storable(asdict(replace(options, gold=gold, techniques=techniques))))
@@ -232,9 +234,14 @@ def clear_finished_uploads() -> None:
     due = kept.filter(is_final | Q(finished_at__lt=timezone.now() - KEEP_FILES))
     for job in due:
         if due.filter(pk=job.pk).update(params={}):  # unless it was started again just now
-            shutil.rmtree(_scratch(job), ignore_errors=True)
-            if job.params["folder"]:
-                shutil.rmtree(uploads_folder() / job.params["folder"], ignore_errors=True)
+            delete_files(job)
+
+
+def delete_files(job: Job) -> None:
+    """Those that the server received for an import."""
+    shutil.rmtree(_scratch(job), ignore_errors=True)
+    if job.params["folder"]:
+        shutil.rmtree(uploads_folder() / job.params["folder"], ignore_errors=True)
 
 
 def add_pasted(*, project: Project, user: User, text: str, metadata: dict[str, str]) -> tuple[Article, Report]:

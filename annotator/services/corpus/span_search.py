@@ -15,7 +15,8 @@ from annotator.services.corpus.listing import Listing
 from annotator.services.corpus.scope import Row, counted_work, settled_work, within
 from ml.text.documents import Span
 from ml.text.passages import CONTEXT, Excerpt
-from ml.text.terms import Wanted, wanted_by
+from ml.text.phrases import MOST_READ, Query, require_readable
+from ml.text.terms import Wanted
 
 SETTLED, GOLD = "settled", "gold"  # whose spans, in place of a person's id
 NEWEST = 100_000  # spans of a project that PostgreSQL may read one by one, in search of matches
@@ -65,7 +66,7 @@ def search(
     if decision:
         entries = entries.filter(decision__has=decision_tag(decision))
     if words:
-        entries = entries.filter(terms__has=wanted_by(words))
+        entries = _with_words(entries, Query(words))
     if marks := [Wanted(UNSURE)] * unsure + [Wanted(COMMENTED)] * commented:
         entries = entries.filter(terms__has=marks)
     live = Annotation.objects.live()
@@ -74,6 +75,16 @@ def search(
         return Listing(entries, allowed)
     older = entries.filter(pk__lte=boundary).order_by((F("pk") + 0).desc())  # no index has this order
     return Listing(entries.filter(pk__gt=boundary), allowed, further=older)
+
+
+def _with_words(entries: QuerySet[SpanTerms], query: Query) -> QuerySet[SpanTerms]:
+    entries = entries.filter(terms__has=query.wanted)
+    if not query.has_phrases:
+        return entries
+    require_readable(pks := list(entries.values_list("pk", flat=True)[: MOST_READ + 1]))
+    rows = Annotation.objects.filter(pk__in=pks).values_list("pk", _text(F("start"), F("end")), "comment")
+    found = [pk for pk, quote, comment in rows.iterator(200) if query.is_in(quote) or query.is_in(comment)]
+    return SpanTerms.objects.filter(pk__in=found).order_by("-annotation_id")
 
 
 def _newest_of_the_older(in_project: QuerySet[SpanTerms]) -> int | None:

@@ -44,7 +44,7 @@ def take_back(*, job: Job, user: User) -> Job:
                 doing = "being taken back" if report.taking_back_by else "still running. Cancel it first"
                 raise Refusal(f"This import is {doing}.")
             if not may_make_gold(user, project) and job.sources.filter(labels__isnull=False).exists():
-                raise Refusal("This upload brought gold, so only a reviewer or an admin can take it back.")
+                raise Refusal("This upload brought final labels, so only a reviewer or an admin can take it back.")
             if pks is not None:
                 _take_back(job, set(pks), user, report, read)
                 Job.objects.filter(pk=job.pk).update(report=_ended(job, report))

@@ -111,7 +111,7 @@ def run(job: Job, progress: Progress) -> None:
             frame.words += article.words
             frame.helper.update(helper.count(proposals, Span(0, article.length)))
     if not any(frame.articles for frame in frames.values()):
-        raise Refusal("These groups have no article that is not settled, so there is nothing to check.")
+        raise Refusal("People have finished every article in these groups, so there is nothing to check.")
     progress("Drawing")
     drawn = _draw(list(frames.values()), job.params["passages"], job.params["people"], helper)
     sample = CheckSample(project=project, user_id=job.user_id, version=helper.version, grouping=grouping._asdict())

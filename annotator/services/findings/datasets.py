@@ -27,7 +27,7 @@ class Dataset:
         if disclosure.comments and not disclosure.text:
             raise Refusal("Comments can quote an article, so they cannot go into a dataset without the text.")
         if not self.export.tally.labelled:
-            raise Refusal("A dataset holds settled articles, and there are none yet.")
+            raise Refusal("A dataset holds finished articles, and there are none yet. Label one and submit it.")
 
     def files(self) -> Iterator[File]:
         return dataset.files(self.export, self._project.codebook, self._disclosure, self._study())

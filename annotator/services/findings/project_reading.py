@@ -38,7 +38,7 @@ def set_reads_new(*, project: Project, reads_new: bool) -> None:
 
 def read_where_due() -> None:
     """Start reading what has arrived, and have each further background worker help with a reading."""
-    for project in Project.objects.filter(reads_new=True):
+    for project in Project.objects.filter(reads_new=True, archived=False):
         last = latest(project, Job.Kind.SCAN)
         if (last is None or _is_outdated(last, project)) and (version := _reader_of_new(project)):
             _start(project, None, version)

@@ -22,6 +22,7 @@ from ml.text.stored_text import storable
 logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_REPORTS = 0.5
+SECONDS_FOR_A_PACE = 2
 PAUSE_AFTER_OUTAGE = 10  # times as long as the report took to fail
 CURVE_POINTS = 100
 
@@ -40,6 +41,8 @@ class Recorder:
         self.job, self.echo = job, echo
         self._next_report = 0.0
         self._losses: list[float] = []
+        self._began: tuple[float, int] | None = None  # when the stage did, and how much was done then
+        self._done = 0
 
     def __call__(self, stage: str, done: int = 0, total: int = 0, loss: float | None = None) -> None:
         self.echo(stage, done, total, loss)
@@ -48,9 +51,15 @@ class Recorder:
             if done == total or len(self._losses) >= total / CURVE_POINTS:
                 self.job.losses.append([round(done / total, 4), round(sum(self._losses) / len(self._losses), 4)])
                 self._losses.clear()
-        if stage != self.job.stage or time.monotonic() > self._next_report:
-            self.job.stage = stage
-            self._report(stage=storable(stage)[:200], done=done, total=total, losses=self.job.losses)
+        now = time.monotonic()
+        if stage != self.job.stage or not self._began or done < self._done:
+            self._began = now, done
+        self._done = done
+        if stage != self.job.stage or now > self._next_report:
+            self.job.stage, seconds, gained = stage, now - self._began[0], done - self._began[1]
+            has_pace = done <= total and gained > 0 and seconds >= SECONDS_FOR_A_PACE
+            left = min(round((total - done) * seconds / gained), 10**9) if has_pace else None
+            self._report(stage=storable(stage)[:200], done=done, total=total, seconds_left=left, losses=self.job.losses)
 
     def _report(self, **fields: object) -> None:
         began = time.monotonic()

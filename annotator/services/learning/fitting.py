@@ -129,7 +129,7 @@ def _refit(project: Project, new: ModelVersion, codebook: Codebook) -> ModelVers
 
 def fit_where_due() -> None:
     now = timezone.now()
-    for project in Project.objects.filter(Q(starter_due_at__lte=now) | Q(training_due_at__lte=now)):
+    for project in Project.objects.filter(Q(starter_due_at__lte=now) | Q(training_due_at__lte=now), archived=False):
         if project.starter_due_at and project.starter_due_at <= now:
             ensure_own_starter(project)
         elif project.is_reference:  # nobody labels there

@@ -17,6 +17,10 @@ from ml.recipes import Recipe
 from ml.text.documents import Label
 
 MOST_CHARACTERS = 2_500_000  # that a fold's model learns from, which bounds the time of a fit; PTC train fits in
+NOTHING_TO_CHECK = (
+    "There is nothing to check yet. That takes labels in finished articles that the model can read, "
+    "and that are not kept for a final test."
+)
 
 
 def checked_articles(project: Project, recipe: Recipe) -> QuerySet[Article]:
@@ -32,7 +36,7 @@ def checked_articles(project: Project, recipe: Recipe) -> QuerySet[Article]:
 def start_audit(*, project: Project, user: User) -> Job:
     checked = checked_articles(project, training.quick_recipe_of(project))
     if not Annotation.objects.live().labels().filter(assignment__settles__in=checked).exists():
-        raise Refusal("There is nothing to check yet: no settled article outside the test split has a label.")
+        raise Refusal(NOTHING_TO_CHECK)
     return project_passes.start(Job.Kind.AUDIT, project=project, user=user)
 
 

@@ -40,7 +40,9 @@ def _is_resting(last: Job | None) -> bool:
 
 
 def train_where_due() -> None:
-    for project in Project.objects.filter(is_reference=False).exclude(suggestions=Project.Suggestions.NEVER):
+    for project in Project.objects.filter(is_reference=False, archived=False).exclude(
+        suggestions=Project.Suggestions.NEVER
+    ):
         if not (languages := other_languages(project.articles.all())):
             continue
         active, last = versions.active_version(project), _last_try(project)

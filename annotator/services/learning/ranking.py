@@ -16,7 +16,7 @@ RETRY_AFTER = timedelta(minutes=10)
 
 
 def rank_where_due() -> None:
-    for project in Project.objects.filter(order=Project.Order.LEARNING):
+    for project in Project.objects.filter(order=Project.Order.LEARNING, archived=False):
         if project.jobs.unfinished().filter(kind__in=[Job.Kind.RANK, Job.Kind.IMPORT]).exists():
             continue
         version, last = versions.active_version(project), project_passes.latest(project, Job.Kind.RANK)

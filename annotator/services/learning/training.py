@@ -212,7 +212,7 @@ def may_start_by_itself(project: Project) -> bool:
 def retrain_where_due() -> None:
     if not _fastest_worker():  # its device decides the recipe
         return
-    for project in Project.objects.filter(retrain_every__gt=0):
+    for project in Project.objects.filter(retrain_every__gt=0, archived=False):
         if may_start_by_itself(project) and settled_since_training(project) >= project.retrain_every:
             with suppress(Refusal):  # the Models page says what is in the way
                 start_training(project=project, user=None, recipe=automatic_recipe(project))

@@ -84,17 +84,28 @@ def obstacle(project: Project, recipe: Recipe | None = None) -> str:
     """Why there is nothing to train on, at all or in the languages that a recipe reads. Empty if there is."""
     articles = snapshots.articles_by_role(project)[TRAIN]
     if not (codes := _labels_in(articles).order_by().values_list("assignment__article__language", flat=True)[:1]):
-        return nothing_to_learn(_held_out(project))
+        return nothing_to_learn(project)
     if recipe and not _labels_in(articles.filter(language__in=recipe.languages)).exists():
         language = Language(codes[0])
         return f"{recipe.name} cannot read the labelled articles, which are in {language}. {advice_for(language)}"
     return ""
 
 
-def nothing_to_learn(held_out: int = 0) -> str:
-    advice = "Label an article and submit it, or add the PTC corpus."
-    if held_out:
-        return (
-            f"There is nothing to train on yet: the submitted articles are among the fifth that is held out. {advice}"
-        )
-    return f"There is nothing to train on yet: no submitted article has a labelled span. {advice}"
+def nothing_to_learn(project: Project) -> str:
+    """Which of the possible reasons it is, and what to do."""
+    counts = project.articles.by_status()
+    if waiting := counts.get(Article.Status.DISPUTED):
+        reason = f"{_submitted(waiting)} for a review. The model learns from their final labels, so review them."
+    elif waiting := counts.get(Article.Status.AWAITING):
+        reason = f"{_submitted(waiting)} for another person. Invite someone, or lower the count under Settings."
+    elif _labels_in(project.articles.settled()).exists():
+        reason = "the labelled articles are among the fifth that is kept aside for testing. Label a few more."
+    elif project.articles.settled().exists():
+        reason = "no propaganda was marked in the finished articles. Label one that has some."
+    else:
+        reason = "no article is finished. Label one and submit it, or add a labelled corpus."
+    return f"There is nothing to train on yet: {reason}"
+
+
+def _submitted(count: int) -> str:
+    return "one submitted article waits" if count == 1 else f"{count:,} submitted articles wait"

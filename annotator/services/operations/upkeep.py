@@ -10,6 +10,7 @@ from annotator.services.findings import project_reading
 from annotator.services.jobs import sweeper
 from annotator.services.learning import fitting, new_languages, ranking, training, versions
 from annotator.services.operations import storage
+from annotator.services.team import closing
 from propaganda_app import celery
 
 logger = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ STEPS: list[Callable[[], object]] = [
     training.retrain_where_due,
     ranking.rank_where_due,
     project_reading.read_where_due,
+    closing.go_on_deleting,
     storage.tidy,
 ]
 _failing: set[Callable[[], object]] = set()

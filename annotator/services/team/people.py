@@ -29,7 +29,9 @@ SETTINGS = (
 
 
 def default_project() -> Project:
-    return Project.objects.filter(is_reference=False).first() or Project.objects.get_or_create(name=DEFAULT_PROJECT)[0]
+    """The first that is in use, else an archived one, else a new one."""
+    found = Project.objects.filter(is_reference=False, is_being_deleted=False).order_by("archived", "pk").first()
+    return found or Project.objects.get_or_create(name=DEFAULT_PROJECT)[0]
 
 
 def create_project(*, name: str, admin: User | None = None, codebook: Codebook | None = None) -> Project:
@@ -84,7 +86,7 @@ def reference_project(*, project: Project, user: User | None) -> Project:
     if project.is_reference:
         return project
     with credentials.changing_rights(), locks.project(project.pk):
-        references = project.learns_from.filter(is_reference=True)
+        references = project.learns_from.filter(is_reference=True, archived=False)
         reference = references.filter(reference_of=project).first() or next(
             (other for other in references if user is None or access.has_role(user, other, Role.REVIEWER)), None
         )
@@ -123,7 +125,9 @@ def _follow(reference: Project, member: Membership, *, admit: bool) -> None:
 def _require_own_standing(member: Membership) -> None:
     """Refuse to demote or deactivate someone in a reference project who leads the project that it was made for."""
     if (home := member.project.reference_of) and access.has_role(member.user, home, Role.ADMIN):
-        raise Refusal(f"{member.user} is an admin of “{home}”, and so of its reference project. Change that there.")
+        raise Refusal(
+            f"{member.user} is an admin of “{home}”, and so of the project that it learns from. Change that there."
+        )
 
 
 def invite(*, project: Project | None, role: str, note: str = "", made_by: User | None = None) -> str:
@@ -168,8 +172,14 @@ def caseless(username: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", username).casefold())
 
 
+def account_named(username: str) -> User | None:
+    accounts, key = User.objects.filter(imported_as=""), caseless(username)
+    alike = [name for name in accounts.values_list("username", flat=True) if caseless(name) == key]
+    return accounts.filter(username=username if username in alike else alike[0]).first() if alike else None
+
+
 def is_taken(username: str) -> bool:
-    return caseless(username) in map(caseless, User.objects.filter(imported_as="").values_list("username", flat=True))
+    return account_named(username) is not None
 
 
 def accept_invitation(*, invitation: Invitation, user: User) -> Project:

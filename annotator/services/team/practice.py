@@ -22,7 +22,7 @@ READING_WORDS = 300  # what opening one more article costs, in words
 def set_exercise(*, article: Article, chosen: bool) -> None:
     with locks.project(article.project_id), locks.article(article):
         if chosen and (article.archived or article.status != Article.Status.GOLD):
-            raise Refusal("Only an article with gold can be used for practice.")
+            raise Refusal("Only an article with final labels can be used for practice.")
         if chosen and article.project.articles.exercises().count() >= MAX_EXERCISES:
             raise Refusal(f"A project takes up to {MAX_EXERCISES} practice articles.")
         article.for_practice = chosen
@@ -39,7 +39,7 @@ def choose(*, project: Project, among: QuerySet[Article], count: int) -> list[Ar
     held_out = list(gold.exclude(split=Article.Split.TRAIN)[:CANDIDATES])
     candidates = held_out + list(gold.filter(split=Article.Split.TRAIN)[: CANDIDATES - len(held_out)])
     if not candidates:
-        raise Refusal("No further article has gold labels. Review some, or upload labels as gold.")
+        raise Refusal("No further article has final labels. Review some, or upload labels as final.")
     exercises = list(project.articles.exercises().defer("text"))
     techniques = defaultdict(set)
     labels = Annotation.objects.live().labels().filter(assignment__settles__in=[*candidates, *exercises])
@@ -71,6 +71,15 @@ def due(project: Project, user: User) -> QuerySet[Article]:
     member, exercises = project.member(user), open_to(project, user)
     is_new = not user.assignments.submissions().filter(article__project=project).exists()
     return exercises if is_new and member and member.role == Role.ANNOTATOR else exercises.none()
+
+
+def comes_before(article: Article, user: User) -> Article | None:
+    """The exercise that a new annotator is to do before opening an article that they have not begun."""
+    exercises = article.project.articles.exercises()
+    if article.for_practice or not exercises.exists():
+        return None
+    begun = user.assignments.filter(Q(revision__gt=0) | Q(place=Assignment.Place.HELD), article=article)
+    return None if begun.exists() else due(article.project, user).defer("text").first()
 
 
 def start(*, article: Article, user: User) -> Assignment:

@@ -4,10 +4,12 @@ An article has a "place" for each person that it needs. An assignment holds one 
 abandoned.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from itertools import cycle
+from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -32,10 +34,10 @@ class NoPlace(Refusal):
 def obstacle(article: Article, user: User, own: Assignment | None) -> str:
     """Why someone who has no place on an article cannot take one."""
     if article.status == Article.Status.GOLD:
-        return "This article has its gold, and needs no more labels."
+        return "This article has its final labels, and needs no more."
     if not (article.vacant or _is_free_copy(article)):
         if article.assignments.filter(is_gold=True, revision__gt=0).exists():
-            return "This article’s gold is being made, and needs no more labels."
+            return "This article is in review, and needs no more labels."
         return "This article has all the people that it needs."
     member = article.project.member(user)
     if member is None:
@@ -200,8 +202,13 @@ def keep_off_begun(*, project: Project, user: User) -> int:
     return article_status.bar(user.pk, work.exclude(user=user).values_list("article", flat=True))
 
 
-def give(*, project: Project, among: ArticleQuerySet, count: int, people: Sequence[User], to_each: bool) -> int:
-    """Give the first waiting articles to named people, and return how many.
+class Batch(NamedTuple):
+    articles: int
+    by_person: Counter[int]
+
+
+def give(*, project: Project, among: ArticleQuerySet, count: int, people: Sequence[User], to_each: bool) -> Batch:
+    """Give the first waiting articles to named people.
 
     With `to_each`, all of them get every article. Otherwise they take turns to fill the articles' free places.
     """
@@ -213,7 +220,7 @@ def give(*, project: Project, among: ArticleQuerySet, count: int, people: Sequen
         return _give(project, among, count, people, to_each)
 
 
-def _give(project: Project, among: ArticleQuerySet, count: int, people: Sequence[User], to_each: bool) -> int:
+def _give(project: Project, among: ArticleQuerySet, count: int, people: Sequence[User], to_each: bool) -> Batch:
     reclaim(project)
     done = Assignment.objects.filter(article=OuterRef("pk")).filter(
         Q(status=Assignment.Status.SUBMITTED) | Q(is_practice=True) | ~Q(place__in=[*LAPSED, Place.NONE])
@@ -240,4 +247,4 @@ def _give(project: Project, among: ArticleQuerySet, count: int, people: Sequence
         update_fields=["place", "placed_at", "put_off_at"],
     )
     article_status.refresh_all(project, pks)
-    return len({row.article_id for row in rows})
+    return Batch(len({row.article_id for row in rows}), Counter(row.user_id or 0 for row in rows))

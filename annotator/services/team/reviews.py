@@ -50,7 +50,7 @@ def _with_review(action: Callable[Concatenate[Change, Review, P], None]) -> Call
 
 def _begin(change: Change, review: Review) -> None:
     if change.assignment.is_submitted:
-        raise Conflict("This gold has been finished. Reopen it to change it.")
+        raise Conflict("These labels are final. Reopen the review to change them.")
     review.require_ready()
 
 
@@ -132,7 +132,7 @@ def _finish(change: Change, review: Review) -> None:
     review.require_ready()
     if count := len(review.unsettled):
         spans = "One span is" if count == 1 else f"{count} spans are"
-        raise Refusal(f"{spans} not settled in the review yet.")
+        raise Refusal(f"{spans} not decided in the review yet.")
     editing.require_decided(change)
     exits = _uncontested_exits(change.assignment, review)
     if exits or len(review.rulings) > len(review.points):
@@ -178,7 +178,7 @@ def discard(change: Change, review: Review) -> None:
     """Drop a gold that was never finished. The article stands as it did before the review began."""
     article = change.assignment.article
     if not review.is_draft:
-        raise Refusal("Only a gold that has never been finished can be discarded.")
+        raise Refusal("Only a review that has never been finished can be discarded.")
     _require_all_seen(change, review)
     articles.purge_assignment(change.assignment)
     article_status.refresh_status(article)
@@ -205,7 +205,7 @@ def _send_back(change: Change, reviewer: User, comment: str) -> None:
     if not work.article.project.people().filter(assignments=work).exists():
         raise Refusal(f"{work.user} is not in the project, so nothing can be sent back to them.")
     if work.article.assignments.filter(is_gold=True, status=Assignment.Status.SUBMITTED).exists():
-        raise Refusal("This article has its gold. Reopen that first.")
+        raise Refusal("This article has its final labels. Reopen its review first.")
     if work.is_submitted:
         work.status, work.place, work.placed_at = Assignment.Status.OPEN, Assignment.Place.HELD, timezone.now()
         work.put_off_at = None
@@ -224,3 +224,24 @@ def next_to_review(*, project: Project, user: User, among: QuerySet[Article], af
     free = waiting.filter(~Exists(recent.filter(assignment__article=OuterRef("pk"), assignment__is_gold=True)))
     firsts = (pool.filter(side).first() for pool in (free, waiting) for side in (Q(pk__gt=after), Q(pk__lt=after)))
     return next(filter(None, firsts), None)
+
+
+def relabel(*, article: Article, user: User, label: Label, technique: str) -> None:
+    """Give one label of a settled article another technique, in its gold. A lone submission is made the gold first."""
+    with locks.article(article):
+        settled = article.settled
+        if not (settled and settled.annotations.live().filter(**label._asdict()).exists()):
+            raise Refusal("That label has been changed, or its article is in review, so nothing was done.")
+        if settled.is_gold:
+            editing.reopen(change_of_gold(article, user))
+        else:
+            take_agreed(change_of_gold(article, user))
+        editing.label_span(
+            change_of_gold(article, user),
+            span=label.span,
+            quote=article.text[label.start : label.end],
+            decision=technique,
+            replaces=label.technique,
+            direct=True,
+        )
+        (editing.submit if settled.is_gold else finish)(change_of_gold(article, user))

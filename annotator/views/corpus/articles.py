@@ -12,10 +12,12 @@ from django.views.decorators.vary import vary_on_headers
 
 from annotator.models import Annotation, Article, Assignment, Job, Project, Role
 from annotator.models.articles import UNFINISHED, ArticleQuerySet
+from annotator.models.reviews import SendBack
 from annotator.services import access
 from annotator.services.corpus import articles, taking_back
 from annotator.services.corpus.scope import on_articles
 from annotator.services.team import practice, queue, work_order
+from annotator.views.corpus.first_steps import first_steps
 from annotator.web.languages import asked_language
 from annotator.web.paging import number
 from annotator.web.request import Request, is_partial
@@ -28,7 +30,9 @@ ARCHIVED, MINE, COPIES = "archived", "mine", "copies"
 
 def home(request: Request) -> HttpResponse:
     project = access.projects_of(request.user).first()
-    return redirect("articles", project.pk) if project else render(request, "team/people/no_project.html")
+    if project:
+        return redirect("articles", project.pk)
+    return render(request, "team/people/no_project.html", {"may_create": access.may_create_projects(request.user)})
 
 
 def _unfinished(request: Request, project: Project) -> QuerySet[Assignment]:
@@ -83,7 +87,11 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     mine_to_finish = unfinished if language is None else unfinished.filter(article__language=language.code)
     is_team = project.is_team
 
-    page = Paginator(listed_ids(request, project), PAGE_SIZE).get_page(request.GET.get("page"))
+    try:
+        found, refusal = listed_ids(request, project), ""
+    except Refusal as error:
+        found, refusal = [], str(error)
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
     pks = list(page)
     listed = Article.objects.filter(pk__in=pks).defer("text").prefetch_related("sources").order_by("pk")
 
@@ -100,12 +108,12 @@ def article_list(request: Request, pk: int) -> HttpResponse:
         *((value, label, counts.get(value, 0)) for value, label in Article.Status.choices),
         (COPIES, "Near-duplicates", among.current().filter(is_copy=True).count()),
     ]
-    sent_back = unfinished.filter(send_backs__isnull=False).select_related("article").defer("article__text")
     context = {
         "project": project,
         "page": page,
         "rows": [(article, label_counts.get(article.pk)) for article in listed],
         "words": words,
+        "refusal": refusal,
         "status": status,
         "language": language,
         "upload": upload,
@@ -116,14 +124,17 @@ def article_list(request: Request, pk: int) -> HttpResponse:
     }
     if is_partial(request):
         return render(request, "corpus/articles/rows.html", context)
+    is_admin, sent_back = access.has_role(user, project, Role.ADMIN), SendBack.objects.filter(assignment__in=unfinished)
+    sent_back = sent_back.select_related("assignment__article").defer("assignment__article__text").order_by("-pk")
     exercises = 0 if is_reviewer else practice.open_to(project, user).count()
     context |= {
         "has_work": work_order.upcoming(project=project, user=user) or practice.due(project, user).exists(),
         "to_review": is_reviewer
         and counts.get(Article.Status.DISPUTED, 0) + work_order.disputed_passages(project).count(),
         "exercises": exercises,
-        "may_choose_codebook": context["is_empty"] and access.has_role(user, project, Role.ADMIN),
-        "sent_back": {work.article for work in sent_back[:PAGE_SIZE]},
+        "may_choose_codebook": context["is_empty"] and is_admin,
+        "steps": is_admin and first_steps(project, has_articles=not context["is_empty"]),
+        "sent_back": {one.assignment.article: one.comment for one in reversed(sent_back[:PAGE_SIZE])},
     }
     return render(request, "corpus/articles/list.html", context)
 

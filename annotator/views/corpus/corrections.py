@@ -34,8 +34,8 @@ def _for_selection(request: Request, pk: int, correct: Callable[[Project, list[i
     """Correct the ticked articles, or all that the list's query finds. `correct` returns what it has done."""
     project = access.get_project(request.user, pk, Role.REVIEWER)
     ticked = list(map(number, request.POST.getlist("article")))
-    pks = list(listed_ids(request, project)) if "all" in request.POST else ticked
     try:
+        pks = list(listed_ids(request, project)) if "all" in request.POST else ticked
         if not pks:
             raise Refusal("Tick the articles that are to change.")
         messages.success(request, f"{correct(project, pks)} in {len(pks):,} article{pluralize(len(pks))}.")

@@ -22,7 +22,7 @@ from ml.errors import Refusal
 
 
 def _export(request: Request, pk: int) -> exports.Export:
-    project = access.get_project(request.user, pk, Role.REVIEWER)
+    project = access.get_project(request.user, pk, Role.REVIEWER, even_archived=True)
     visible, whose = access.visible_work(request.user, project), request.GET.get("whose", "")
     language = asked_language(request)
     if whose in ("", exports.SETTLED, exports.EVERYONE):
@@ -55,7 +55,7 @@ def download(request: Request, pk: int, format: str) -> StreamingHttpResponse:
 
 
 def download_dataset(request: Request, pk: int) -> HttpResponseBase:
-    project, asked = access.get_project(request.user, pk, Role.REVIEWER), request.GET
+    project, asked = access.get_project(request.user, pk, Role.REVIEWER, even_archived=True), request.GET
     disclosure = dataset.Disclosure(text="no-text" not in asked, names="names" in asked, comments="comments" in asked)
     try:
         return downloads.of_dataset(Dataset(request.user, project, disclosure, asked_language(request)))

@@ -12,6 +12,7 @@ from annotator.services.corpus.scope import counted_work, people_in
 from annotator.web.paging import first_ids, page_of, query, require_among
 from annotator.web.request import Request, is_partial
 from ml.codebooks.codebook import EXITS
+from ml.errors import Refusal
 from ml.text.stored_text import storable
 
 LONGEST_QUERY = 200
@@ -31,7 +32,12 @@ def search(request: Request, pk: int) -> HttpResponse:
     asked["words"] = storable(request.GET.get("q", "")).strip()[:LONGEST_QUERY]
     require_among(asked["decision"], project.codebook.known, EXITS)
     worked = counted_work(request.user, project).filter(revision__gt=0)
+    try:
+        found, refusal = first_ids(span_search.search(request.user, project, **asked)), ""
+    except Refusal as error:
+        found, refusal = [], str(error)
     context = {
+        "refusal": refusal,
         "project": project,
         "asked": asked,
         "is_filtered": any(asked.values()),
@@ -39,6 +45,6 @@ def search(request: Request, pk: int) -> HttpResponse:
         "exits": EXITS.values(),
         "sees_all": access.sees_all_labels(request.user, project),
         "people": people_in(project, worked).order_by("imported_as", "username"),
-        **page_of(request, Annotation, first_ids(span_search.search(request.user, project, **asked))),
+        **page_of(request, Annotation, found),
     }
     return render(request, "corpus/search/results.html" if is_partial(request) else "corpus/search/page.html", context)

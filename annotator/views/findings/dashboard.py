@@ -53,8 +53,15 @@ def _progress(settled_by_day: list[tuple[str, int]]) -> dict[str, Any] | None:
     if len(settled_by_day) < 2:
         return None
     days = {date.fromisoformat(day): count for day, count in settled_by_day}
-    points = [Point(day.toordinal(), count, f"{format_date(day, 'j M Y')}: {count:,}") for day, count in days.items()]
-    return line_chart({"Settled": points}, date_ticks(days, lambda day: format_date(day, "j M y")), least_top=4)
+    points = [
+        Point(day.toordinal(), days[day], f"{format_date(day, 'j M Y')}: {days[day]:,}", _skips_a_month(before, day))
+        for before, day in pairwise([min(days), *days])
+    ]
+    return line_chart({"Finished": points}, date_ticks(days, lambda day: format_date(day, "j M y")), least_top=4)
+
+
+def _skips_a_month(before: date, day: date) -> bool:
+    return 12 * (day.year - before.year) + day.month - before.month > 1
 
 
 def _durations() -> list[str]:
@@ -74,12 +81,12 @@ def _acceptance(project: Project, row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _accuracy(project: Project) -> dict[str, Any]:
-    """The chart of versions' scores. The test articles change, so each is drawn beside its predecessor on the same."""
+    """The chart of versions' scores. The test articles change, so no line joins one version to the next."""
     scored = [(v, v.scores) for v in versions.versions_of(project) if v.scores and v.scores["articles"]]
     scored = scored[:VERSIONS_SHOWN][::-1]
     series = {
         name: [
-            Point(n, 100 * s[side]["f1"], f"{v}, {name.lower()}: {100 * s[side]['f1']:.1f}")
+            Point(n, 100 * s[side]["f1"], f"{v}, {name.lower()}: {100 * s[side]['f1']:.1f}", is_after_gap=True)
             for n, (v, s) in enumerate(scored)
         ]
         for side, name in [("new", "New version"), ("active", "The one active before")]

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -14,7 +15,7 @@ from annotator.models import Assignment, Role
 from annotator.services import access
 from annotator.services.labelling import editing, precedents, proposals, suggestions
 from annotator.services.labelling.changes import Change, Conflict
-from annotator.services.team import reviews, work_order
+from annotator.services.team import practice, reviews, work_order
 from annotator.templatetags.editing import outbox_of
 from annotator.views.labelling.choosing_work import choose_work
 from annotator.views.labelling.editor_forms import EditForm, read_state
@@ -31,6 +32,9 @@ from ml.text.documents import Span
 @never_cache
 def editor(request: Request, pk: int) -> HttpResponse:
     article = access.get_article(request.user, pk)
+    if exercise := practice.comes_before(article, request.user):
+        messages.info(request, "Practice comes first. After it, you can open any article.")
+        return redirect("editor", exercise.pk)
     visible = list(access.assignments_on(request.user, article).filter(revision__gt=0).select_related("user"))
     assignment = choose_work(request, article, visible)
     assignment.article = article

@@ -13,6 +13,7 @@ from annotator.services.jobs import jobs
 from annotator.services.labelling import suggestions
 from annotator.services.learning import damaged_models, fitting, new_languages, training, versions
 from annotator.web.charts import confusion_matrix, loss_curve
+from annotator.web.model_standing import standing
 from annotator.web.request import Request, is_partial
 from ml.codebooks.mapping import mapping
 from ml.errors import Refusal
@@ -25,12 +26,13 @@ MOST_LANGUAGES_NAMED = 5
 
 def version_list(request: Request, pk: int) -> HttpResponse:
     project = access.get_project(request.user, pk, Role.ADMIN)
-    active = versions.active_version(project)
+    active, made = versions.active_version(project), versions.versions_of(project)
     last_run = training.last_training(project)
     counted = stored_reports.get("material", user=request.user, project=project)
     context = {
         "project": project,
-        "versions": [(v, versions.why_unfit(v.codebook, project)) for v in versions.versions_of(project)],
+        "versions": [(v, versions.why_unfit(v.codebook, project)) for v in made],
+        "standing": active and standing(active, made[0] if made else active),
         "active": active,
         "passed_over": damaged_models.passed_over(project),
         "obstacle": suggestions.obstacle(project, active),

@@ -35,9 +35,8 @@ class Opinion:
         """How its answer at the fork came about, where the person did not give it themselves."""
         answers = self.row.answers if self.row and self.fork and not self.work.is_gold else []
         origin = next((one["origin"] for one in answers if self.fork and one["answer"] == self.fork.to), "")
-        return {Origin.MODEL.value: "took the model’s answer", Origin.IMPLIED.value: "skipped this question"}.get(
-            origin, ""
-        )
+        said = {Origin.MODEL.value: "took the model’s answer", Origin.IMPLIED.value: "named the technique directly"}
+        return said.get(origin, "")
 
 
 @dataclass(frozen=True)

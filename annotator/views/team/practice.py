@@ -21,7 +21,7 @@ from ml.errors import Refusal
 from ml.measures.disputes import Kind
 
 CHOSEN_AT_ONCE = 3
-TECHNIQUE, MISSED, EXTRA, EDGES, RIGHT = "Another technique", "Missed", "Not in the gold", "Other edges", "Right"
+TECHNIQUE, MISSED, EXTRA, EDGES, RIGHT = "Another technique", "Missed", "Extra spans", "Other edges", "Right"
 
 
 def overview(request: Request, pk: int) -> HttpResponse:
@@ -92,7 +92,7 @@ def _marks(point: Point, name: str) -> list[dict[str, Any]]:
     own, gold = point.group
     if own and own == gold:
         return [comparing.mark(point.codebook, own, "Both", point=point.key, state="gold")]
-    sides = (own, name, ""), (gold, "Gold", "gold")
+    sides = (own, name, ""), (gold, "Final", "gold")
     return [
         comparing.mark(point.codebook, label, who, point=point.key, state=state) for label, who, state in sides if label
     ]
@@ -104,7 +104,10 @@ def result(request: Request, pk: int) -> HttpResponse:
     article = work.article
     found = practice.attempts(Assignment.objects.filter(pk=work.pk))
     if not found:
-        messages.info(request, "There is no result yet: it needs submitted practice, and the article’s gold.")
+        messages.info(
+            request,
+            "There is no result yet: the practice is not submitted, or its article is in review again.",
+        )
         return redirect("practice", article.project_id)
     attempt, is_own = found[0], work.user_id == request.user.pk
     groups = {

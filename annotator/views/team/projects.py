@@ -1,4 +1,4 @@
-"""Making a project, choosing its codebook, and its settings."""
+"""Making a project, choosing its codebook, its settings, and archiving and deleting it."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from annotator.models import Article, Project, Role, User
 from annotator.models.people import WITHHELD_IN_TEAMS
 from annotator.services import access
 from annotator.services.codebooks import changing, choosing
-from annotator.services.team import people
+from annotator.services.team import closing, people
 from annotator.views.team.codebook_choice import CodebookChoice
 from annotator.views.team.team_forms import SeveralField
 from annotator.web.request import Request
@@ -61,7 +61,7 @@ class SettingsForm(NameForm):
     def __init__(self, user: User, project: Project, data: QueryDict | None) -> None:
         super().__init__(data, instance=Project.objects.get(pk=project.pk))  # a copy: validation writes to it
         # A model passes on what it learned, so only projects that this person leads are on offer.
-        offered = Q(pk__in=access.projects_led_by(user)) | Q(pk__in=project.learns_from.all())
+        offered = Q(pk__in=access.projects_led_by(user), archived=False) | Q(pk__in=project.learns_from.all())
         self.fields["learns_from"] = SeveralField(
             Project.objects.filter(offered).exclude(pk=project.pk),
             required=False,
@@ -120,3 +120,26 @@ def configure(request: Request, pk: int) -> HttpResponse:
         "settled_by_one": project.articles.current().filter(status=Article.Status.SUBMITTED).count(),
     }
     return render(request, "team/people/settings.html", context)
+
+
+def archive(request: Request, pk: int) -> HttpResponse:
+    project, step = access.get_project(request.user, pk, Role.ADMIN, even_archived=True), request.POST.get("step")
+    if step in ("archive", "restore"):
+        closing.set_archived(project=project, archived=step == "archive")
+        messages.success(request, f"“{project}” is {step}d.")
+        return redirect("archive-project" if project.archived else "articles", pk)
+    if step == "delete":
+        try:
+            closing.delete(project=project, typed=request.POST.get("name", ""), user=request.user)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        else:
+            messages.success(request, f"“{project}” is deleted.")
+            return redirect("home")
+    context = {
+        "project": project,
+        "articles": project.articles.filter(is_passage=False).count(),
+        "own": closing.with_its_own(project).exclude(pk=pk),
+        "learners": project.teaches.count(),
+    }
+    return render(request, "team/people/archive.html", context)

@@ -8,7 +8,7 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from annotator.models import Article, Assignment, Project, Role, Source
-from annotator.models.articles import SETTLED
+from annotator.models.articles import SETTLED, UNFINISHED
 from annotator.services import access
 from annotator.services.team import queue
 from annotator.views.team.team_forms import BatchForm, SkipForm, show_errors
@@ -55,7 +55,7 @@ def skip(request: Request, pk: int) -> HttpResponse:
 
 
 def _batch_form(request: Request, project: Project) -> BatchForm:
-    return BatchForm(project, access.uploads_of(request.user, project), request.POST)
+    return BatchForm(project, request.POST)
 
 
 def overview(request: Request, pk: int) -> HttpResponse:
@@ -72,10 +72,14 @@ def overview(request: Request, pk: int) -> HttpResponse:
     members = project.memberships.active().select_related("user").order_by("user__username")
     skips = work.filter(place=Assignment.Place.SKIPPED, status=Assignment.Status.OPEN).exclude(skip_reason="")
     latest = skips.select_related("user", "article").defer("article__text").order_by("-placed_at")[:SKIPS_LISTED]
-    counts = project.articles.by_status()
+    counts, waiting = project.articles.by_status(), project.articles.waiting().count()
+    passed_over = project.articles.passed_over().exclude(pk__in=holding.values("article")).count()
     context = {
         "project": project,
-        "waiting": project.articles.waiting().count(),
+        "total": sum(counts.values()),
+        "waiting": waiting,
+        "passed_over": passed_over,
+        "with_people": sum(counts.get(status, 0) for status in UNFINISHED) - waiting - passed_over,
         "counts": counts,
         "settled": sum(counts.get(status, 0) for status in SETTLED),
         "rows": [(one, by_user.get(one.user_id), submitted.get(one.user_id, 0)) for one in members],
@@ -94,20 +98,22 @@ def give(request: Request, pk: int) -> HttpResponse:
         show_errors(request, form)
         return redirect("queue", project.pk)
     data = form.cleaned_data
-    among = project.articles.matching(data["words"]) if data["words"] else project.articles.all()
-    among = among.in_language(data["language"])
+    people, among = list(data["people"]), project.articles.in_language(data["language"])
     if data["upload"]:
         among = among.filter(pk__in=Source.objects.filter(upload=data["upload"]).values("article"))
-    people = list(data["people"])
     try:
+        among = among.matching(data["words"]) if data["words"] else among
         given = queue.give(project=project, among=among, count=data["count"], people=people, to_each=data["to_each"])
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return redirect("queue", project.pk)
-    if given:
-        messages.success(request, f"Gave {given:,} article{pluralize(given)} to {', '.join(map(str, people))}.")
+    if given.articles:
+        shares = ", ".join(f"{given.by_person[one.pk] or 'none'} to {one}" for one in people)
+        fewer = f" You asked for {data['count']:,}, but no more fit." if given.articles < data["count"] else ""
+        said = f"Gave out {given.articles:,} article{pluralize(given.articles)}: {shares}.{fewer}"
+        messages.success(request, f"{said} They find them under “Label the next”.")
     else:
-        messages.warning(request, "No waiting article fits, so nothing was given.")
+        messages.warning(request, "Nothing was given: no article in the queue fits, or these people have them already.")
     return redirect("queue", project.pk)
 
 

@@ -87,7 +87,7 @@ def rule(request: Request, pk: int) -> HttpResponse:
     except Refusal as refusal:
         notice = str(refusal)
     if data["action"] == "finish" and not notice:
-        messages.success(request, f"“{article.title}” has its gold.")
+        messages.success(request, f"“{article.title}” has its final labels.")
         return HttpResponse(headers={"HX-Redirect": _onward(article)})
     if data["action"] == "edit" and not notice:
         return HttpResponse(headers={"HX-Redirect": f"{reverse('editor', args=[pk])}?work={change.assignment.pk}"})
@@ -172,7 +172,8 @@ def _marks(state: Review) -> list[dict[str, Any]]:
     ruled = {one: p.key for p in state.points if (r := state.rulings.get(p.key)) for one in p.choices.get(r.choice, ())}
     own = gold.difference(*(point.labels for point in state.points))
     return marks + [
-        comparing.mark(state.codebook, label, "Gold", point=ruled.get(label, ""), state="gold") for label in sorted(own)
+        comparing.mark(state.codebook, label, "Final", point=ruled.get(label, ""), state="gold")
+        for label in sorted(own)
     ]
 
 

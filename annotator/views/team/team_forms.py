@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from annotator.models import Article, Assignment, Job, Project, User
@@ -13,6 +13,7 @@ from annotator.web.paging import number
 
 MAX_COMMENT = 2000
 MAX_BATCH = 5000
+SINGLES_OFFERED = 100  # the newest uploads are offered whatever they hold
 
 
 def show_errors(request: HttpRequest, form: forms.BaseForm) -> None:
@@ -52,10 +53,14 @@ class BatchForm(forms.Form):
     language = LanguageField(required=False)
     to_each = forms.BooleanField(required=False)
 
-    def __init__(self, project: Project, uploads: QuerySet[Job], *args: Any) -> None:
+    def __init__(self, project: Project, *args: Any) -> None:
         super().__init__(*args)
         people: QuerySet[User] = project.people().filter(pk__in=project.memberships.filter(labels=True).values("user"))
-        self.people_offered, self.uploads = people.order_by("username"), uploads
+        uploads = project.jobs.filter(kind=Job.Kind.IMPORT).only("title", "project")
+        self.people_offered = people.order_by("username")
+        # A paste and a call of the API are uploads too, and there can be thousands.
+        has_several = Q(report__imported__gt=1) | Q(report__known__gt=1)
+        self.uploads = uploads.filter(has_several | Q(pk__in=uploads.values("pk")[:SINGLES_OFFERED]))
         errors = {"required": "Choose who gets the batch."}
         self.fields["people"] = SeveralField(self.people_offered, error_messages=errors)
         self.fields["upload"] = forms.ModelChoiceField(uploads, required=False)

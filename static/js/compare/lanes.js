@@ -1,6 +1,5 @@
 // Every version's spans as bars under the text. A paragraph's lines move apart to make room for its deepest pile.
 
-const TEXT_HEIGHT = 28;
 const LANE_HEIGHT = 17;
 
 function place(node, box) {
@@ -55,7 +54,7 @@ export class Lanes {
     // The lines have moved, but they break where they did, so the boxes come in the same order.
     this.#measure(marks).forEach(({ box }, index) => {
       const { wash, bar, name, lane, from, needs, nameWidth } = pieces[index];
-      const top = box.top + (box.height + TEXT_HEIGHT) / 2 - 2 + lane * LANE_HEIGHT;
+      const top = box.top + box.height + lane * LANE_HEIGHT;
       place(wash, box);
       place(bar, { left: box.left, top, width: box.width });
       place(name, { left: this.text.isRightToLeft ? from + needs - nameWidth : from, top });

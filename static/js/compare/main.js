@@ -106,3 +106,4 @@ new ResizeObserver(([{ contentRect }]) => {
   width = contentRect.width;
 }).observe(find("#sheet"));
 document.fonts.addEventListener("loadingdone", redraw);
+document.addEventListener("textresized", redraw);

@@ -128,7 +128,7 @@ export const COMMANDS = {
   /** They lie below the answers, so this goes there and back. */
   precedents() {
     const [found, answers] = [$(".precedents"), $(".step.focus")];
-    if (!found) return announce("There are no precedents.");
+    if (!found) return announce("There are no similar spans.");
     const isThere = found.classList.toggle("visited");
     (isThere ? found : answers).scrollIntoView({ block: isThere ? "start" : "nearest" });
     return announce((isThere ? found : answers).innerText);

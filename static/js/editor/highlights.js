@@ -5,7 +5,6 @@ import { hueOf, tagElement, tagsOf } from "./tags.js";
 
 const LANES = 4; // that fit between two lines; deeper spans share them
 const LANE_HEIGHT = 3;
-const TAG_HEIGHT = 12;
 const TAG_PADDING = 11;
 const TAG_GAP = 3;
 const MOST_DRAWN = 300; // of more spans than this, only those near the screen are drawn
@@ -84,14 +83,15 @@ export class Highlights {
       if (lane !== null) node.append(placed("underline", { left: box.left, top, width: box.width }));
     }
     if (!boxes.length) return { node, boxes };
-    const label = node.appendChild(placed("tags", { top: boxes[0].top + 2 - TAG_HEIGHT }));
+    const label = node.appendChild(placed("tags", { top: boxes[0].top + 1 }));
     label.append(...tags.map(tagElement));
     return { node, boxes, label, width: tags.reduce((sum, { name }) => sum + this.#tagWidth(name) + 2, TAG_GAP - 2) };
   }
 
   #tagWidth(name) {
     if (!this.#tagWidths.has(name)) {
-      ruler.font = `600 10px ${getComputedStyle(this.layer).fontFamily}`;
+      const { fontSize, fontFamily } = getComputedStyle(this.layer);
+      ruler.font = `600 ${fontSize} ${fontFamily}`;
       this.#tagWidths.set(name, Math.ceil(ruler.measureText(name).width) + TAG_PADDING);
     }
     return this.#tagWidths.get(name);

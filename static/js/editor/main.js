@@ -5,6 +5,7 @@ import * as caret from "./caret.js";
 import { act, get, start } from "./flow.js";
 import "./keys.js";
 import { $, queryOf, selected, spanIn, text } from "./page.js";
+import "./touch.js";
 import { draw, flash, highlights } from "./view.js";
 import { isRejection, work } from "./work.js";
 
@@ -38,7 +39,7 @@ function follow(link) {
 
 const asked = location.search.slice(1);
 const link = spanIn(Object.fromEntries(new URLSearchParams(asked)));
-const fonts = ['18px "Source Serif"', "600 10px Inter"].map((font) => document.fonts.load(font).catch(() => {}));
+const fonts = ['18px "Source Serif"', "600 12px Inter"].map((font) => document.fonts.load(font).catch(() => {}));
 // Measuring a thousand spans is worth doing once, so it waits a moment for the fonts.
 const ready = Promise.race([Promise.all(fonts), new Promise((resolve) => setTimeout(resolve, 300))]);
 

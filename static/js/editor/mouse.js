@@ -2,6 +2,7 @@
 
 import * as caret from "./caret.js";
 import { mark, move, openComment, press, pressFor } from "./commands.js";
+import { isCopying } from "./copying.js";
 import { act, get } from "./flow.js";
 import { placed } from "./highlights.js";
 import { $, queryOf, same, selected, spanIn, text } from "./page.js";
@@ -34,7 +35,7 @@ function onRelease(event) {
     if (span || selected()) act(() => get(queryOf(span)));
     return;
   }
-  if (!work.editable) return;
+  if (!work.editable || isCopying()) return;
   const span = text.snap(stretch, snapping(event));
   getSelection().removeAllRanges();
   if (span && event.detail === 2) pendingWord = { span, timer: setTimeout(endWait, TRIPLE_CLICK_WAIT) };

@@ -142,7 +142,7 @@ def test_changes_that_a_browser_kept_are_taken_although_the_place_has_gone(clien
 
 
 def give(project, users, count, **how):
-    return queue.give(project=project, among=project.articles.all(), count=count, people=users, **how)
+    return queue.give(project=project, among=project.articles.all(), count=count, people=users, **how).articles
 
 
 def test_a_batch_is_kept_for_its_people(project, three, annotator, teammate, admin):

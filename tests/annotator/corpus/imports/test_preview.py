@@ -81,5 +81,5 @@ def test_every_upload_and_its_articles_can_be_reached(client, send, project):
 @pytest.mark.parametrize("into", ["reference", "project"])
 def test_the_card_for_ptc_refuses_other_files(send, into):
     page = send({"a.csv": TABLE, "article1.txt": "A text"}, into=into)
-    assert "not the PTC corpus" in page.text
+    assert "not the Propaganda Techniques Corpus" in page.text
     assert (Project.objects.count(), Job.objects.count()) == (1, 0)

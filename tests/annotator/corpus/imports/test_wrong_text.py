@@ -127,7 +127,7 @@ def test_nesting_past_the_limit_is_refused(project, upload, name, opening):
         ({"text": "A vile…", "edit_history_tweet_ids": ["7"], "note_tweet": {"text": PLAN}}, PLAN),
         ({"id_str": "7", "full_text": "RT @a: A vile…", "retweeted_status": {"full_text": PLAN}}, f"RT @a: {PLAN}"),
         ({"tweet": {"id_str": "7", "full_text": "Rot &amp; ruin"}}, "Rot & ruin"),
-        ({"text": "No tweet: R&amp;D"}, "No tweet: R&amp;D"),
+        ({"text": "No tweet: R&amp;D & co"}, "No tweet: R&amp;D & co"),
     ],
 )
 def test_a_tweet_comes_whole(project, upload, tweet, text):
