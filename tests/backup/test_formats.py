@@ -17,6 +17,7 @@ from annotator.models import Annotation, Article, Job, ModelVersion, Project, Sn
 from annotator.services.corpus import span_search
 from annotator.services.labelling import suggestions
 from annotator.services.labelling.withholding import Withholding
+from annotator.services.team import closing
 from benchmarks.harness import PASSWORD
 from ml.codebooks.files import built_in
 from ml.text.documents import count_labels, read_snapshot
@@ -109,3 +110,30 @@ def assert_model_works(number):
     shown = suggestions.Adviser(Withholding.now(work)).suggest(at(work, "Odd text")["span"], ask=False)
     assert shown.prediction.version == project.versions.get(recipe="quick")
     assert sum(shown.techniques.values()) == pytest.approx(1, abs=0.01)
+
+
+def test_its_project_can_be_deleted_without_a_trace(number, tmp_path):
+    """It has a row in every table, which is why this is tested here."""
+    instance = Instance(released.unpack_folder(number, tmp_path / "data"))
+    with instance.entered():
+        migrate()
+        project = Project.objects.get(is_reference=False)
+        closing.set_archived(project=project, archived=True)
+        closing.delete(project=project, typed=project.name, user=User.objects.get(username="ada"))
+        while Project.objects.exists():
+            closing.go_on_deleting()
+        left = {table.removeprefix("annotator_") for table, rows in all_rows().items() if rows and "annotator" in table}
+        kept = {version.folder_name for version in ModelVersion.objects.filter(project=None)}
+        assert not User.objects.exclude(imported_as="").exists()
+    assert left <= {
+        "user",
+        "token",
+        "passwordlink",
+        "modelversion",
+        "damage",
+        "storedcodebook",
+        "job",
+        "worker",
+        "sweeper",
+    }
+    assert [name for name in instance.files() if name != "secret" and name.split("/")[1] not in kept] == []

@@ -91,3 +91,27 @@ def check_with_axe(page):
         page.emulate_media(color_scheme=scheme)
         results = Axe().run(page, options={"preload": False})  # preloading would inject styles, against the CSP
         assert results.violations_count == 0, f"{page.url}\n{results.generate_report()}"
+
+
+class Finger:
+    """Touch events as the browser gets them from a screen."""
+
+    def __init__(self, page):
+        self.page, self.session = page, page.context.new_cdp_session(page)
+
+    def _send(self, kind, *points):
+        self.session.send(
+            "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y} for x, y in points]}
+        )
+
+    def tap(self, point):
+        self.page.touchscreen.tap(*point)
+
+    def slide(self, origin, target, wait_for=None):
+        """With `wait_for`, it stays pressed until that selector shows."""
+        self._send("touchStart", origin)
+        if wait_for:
+            self.page.wait_for_selector(wait_for)
+        for step in range(1, 6):
+            self._send("touchMove", [a + (b - a) * step / 5 for a, b in zip(origin, target, strict=True)])
+        self._send("touchEnd")

@@ -25,7 +25,7 @@ def test_the_reference_sends_a_request_with_a_new_token(page, server):
     page.on("request", lambda request: addresses.append(request.url))
     token = make_token(page, "Trying out")
     check_with_axe(page)
-    page.get_by_role("link", name="API reference").click()
+    page.get_by_role("link", name="The API’s manual").click()
     page.get_by_role("button", name="Authorize", exact=True).click()
     page.locator(".modal-ux input").fill(token)
     page.get_by_role("button", name="Apply credentials").click()

@@ -16,16 +16,21 @@ def test_an_upload_asks_for_its_column_and_its_techniques(page, tmp_path):
     page.get_by_role("radio", name="Their authors’ submissions").check()
     page.locator("#upload-files [multiple]").set_input_files([tmp_path / "news.csv", tmp_path / "ana.jsonl"])
 
-    expect(page.get_by_text("Nothing was imported yet.")).to_be_visible()
     expect(page.get_by_role("cell", name="They are lying about everything again.")).to_be_visible()
+    page.get_by_role("group", name="news.csv", exact=True).get_by_role("combobox").first.select_option("translation")
+    page.get_by_role("button", name="Show it with these choices").click()
+    expect(page.get_by_role("heading", name="They are lying about everything again.")).to_be_visible()
     check_with_axe(page)
-    page.get_by_role("radio", name="translation").check()
+    page.get_by_role("button", name="Import", exact=True).dblclick()
+
+    expect(page.get_by_text("The rest needs a choice from you.")).to_be_visible()
+    check_with_axe(page)
     page.get_by_label("LL 1 label").select_option(label="Loaded language")
     page.get_by_label("PERSON").select_option(label="Ignore these labels")
     page.get_by_role("button", name="Import with these choices").click()
 
     expect(page.get_by_text("Imported into “My project”.")).to_be_visible()
-    expect(page.locator(".figures dd")).to_have_text(["2", "1 not gold", "0", "0", "0"])
+    expect(page.locator(".figures dd")).to_have_text(["2", "1 not final", "0", "0", "0"])
     expect(page.get_by_text("Labelled by ana (1 article).")).to_be_visible()
     page.get_by_role("link", name="See the articles").click()
     expect(page.get_by_role("link", name="They are lying about everything again.")).to_be_visible()
@@ -36,6 +41,7 @@ def test_a_corrected_file_asks_whether_to_replace(page, tmp_path):
         (tmp_path / "all.jsonl").write_text(json.dumps({"text": "A vile scam.", "label": [[2, end, "Doubt"]]}))
         page.goto("/projects/1/add/")
         page.locator("#upload-files [multiple]").set_input_files(tmp_path / "all.jsonl")
+        page.get_by_role("button", name="Import", exact=True).click()
         expect(page.locator(".figures")).to_be_visible()
 
     expect(page.get_by_role("radio", name="Replace the earlier labels")).to_be_checked()

@@ -50,7 +50,10 @@ def invite(admin, project, role):
     admin.goto(f"/projects/{project}/people/")
     admin.locator(".invite select").select_option(label=role)
     press(admin, "Make a link")
-    return admin.locator(".link input").input_value()
+    admin.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    press(admin, "Copy")
+    expect(admin.get_by_role("button", name="Copied")).to_be_visible()
+    return admin.evaluate("navigator.clipboard.readText()")
 
 
 def set_up(admin, project, files):
@@ -114,13 +117,13 @@ def test_two_annotators_and_a_reviewer_make_gold_and_a_newcomer_practises_on_it(
         reviewer.keyboard.press(key)
     expect(reviewer.locator(".fork h3")).to_have_text("What is it aimed at?")
     reviewer.keyboard.press("2")
-    expect(reviewer.locator("#settled")).to_have_text("4 of 4 settled")
+    expect(reviewer.locator("#settled")).to_have_text("4 of 4 decided")
     reviewer.keyboard.press("Control+z")
     expect(reviewer.locator(".side .says")).to_contain_text(["The opponent", "The topic itself"])
     check_with_axe(reviewer)
     for key in ("1", "Control+Enter"):
         reviewer.keyboard.press(key)
-    expect(reviewer.get_by_text("has its gold")).to_be_visible()
+    expect(reviewer.get_by_text("has its final labels")).to_be_visible()
 
     freeze = "from annotator.services.learning.snapshots import freeze; print(freeze(Project.objects.get(pk=1)).path)"
     path = server.command("shell", "-c", freeze).stdout.splitlines()[-1]
@@ -136,7 +139,7 @@ def test_two_annotators_and_a_reviewer_make_gold_and_a_newcomer_practises_on_it(
     expect(admin.locator("#compare-bar")).to_contain_text("40 of 100")
     expect(admin.locator("#lanes .name")).to_have_count(4)
     admin.keyboard.press("Enter")
-    expect(admin.locator(".fork")).to_contain_text("You left the gold’s path at this questionWhat is it aimed at?")
+    expect(admin.locator(".fork")).to_contain_text("You answered otherwise at this questionWhat is it aimed at?")
     check_with_axe(admin)
     for page in ("people", "queue", "practice", "settings"):
         admin.goto(f"/projects/1/{page}/")
@@ -161,14 +164,14 @@ def test_a_double_click_settles_one_dispute_and_two_reviewers_overwrite_nothing_
     for count in (1, 2):  # the page has answered the first click by the time of the second
         reviewer.mouse.down(click_count=count)
         reviewer.mouse.up(click_count=count)
-        expect(reviewer.locator("#settled")).to_have_text("1 of 4 settled")
+        expect(reviewer.locator("#settled")).to_have_text("1 of 4 decided")
     reviewer.keyboard.press("ArrowRight")
     expect(reviewer.locator("#detail mark")).to_have_text("mad")
-    expect(reviewer.locator("#settled")).to_have_text("1 of 4 settled")
+    expect(reviewer.locator("#settled")).to_have_text("1 of 4 decided")
 
     admin.keyboard.press("2")
     expect(admin.locator("#trouble")).to_contain_text("reviewer has changed this span meanwhile")
-    expect(admin.locator("#detail h2")).to_contain_text("Settled by reviewer")
+    expect(admin.locator("#detail h2")).to_contain_text("Decided by reviewer")
     check_with_axe(admin)
     admin.keyboard.press("2")
     expect(admin.locator("#detail mark")).to_have_text("evi")
@@ -177,7 +180,7 @@ def test_a_double_click_settles_one_dispute_and_two_reviewers_overwrite_nothing_
     reviewer.keyboard.press("Escape")
     expect(reviewer.locator("#detail")).to_contain_text("admin changed your ruling on vil")
     admin.keyboard.press("Control+z")
-    expect(admin.locator("#detail h2")).to_contain_text("Settled by reviewer")
+    expect(admin.locator("#detail h2")).to_contain_text("Decided by reviewer")
 
 
 def test_people_who_ask_at_the_same_instant_never_pass_the_count(people, server, tmp_path):

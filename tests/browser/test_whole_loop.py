@@ -68,7 +68,7 @@ def test_from_upload_to_a_new_version_that_suggests(page, server, tmp_path):
     page.get_by_role("radio", name=re.compile("^quick")).check()
     page.get_by_role("button", name="Retrain").click()
     expect(page.get_by_text("It took over from starter.")).to_be_visible()
-    expect(page.get_by_text("on the reference’s held-out articles")).to_be_visible()
+    expect(page.get_by_text("on articles of the project that it learns from")).to_be_visible()
     expect(page.locator(".curve polyline")).to_be_visible()
 
     page.goto(later)

@@ -92,7 +92,7 @@ def take_sample(rows: Iterator[Any]) -> tuple[list[Any], Iterator[Any]]:
 
 def _texts(cells: Mapping[str, Any], depth: int = DEEPEST) -> dict[str, str]:
     """A row's strings, by dotted keys for those in nested objects. A list of strings is a text's paragraphs."""
-    found = {}
+    found: dict[str, str] = {}
     for key, value in cells.items():
         if isinstance(value, dict) and depth:
             found |= {f"{key}.{inner}": text for inner, text in _texts(value, depth - 1).items()}

@@ -73,11 +73,11 @@ def row_of(record: dict[str, Any], around: dict[str, Any]) -> dict[str, Any] | N
         return telegram.row_of(record, around)
     if isinstance(record.get("data"), dict) and not has_text(record):
         # A task of Label Studio. The rest is that tool's bookkeeping.
-        return {key: record[key] for key in ("id", "annotations", "completions", "meta") if key in record} | record[
-            "data"
-        ]
+        return {key: record[key] for key in ("id", "annotations", "completions", "meta") if key in record} | dict(
+            record["data"]
+        )
     if record.keys() == {"tweet"} and isinstance(record["tweet"], dict):  # from Twitter's archive
-        return record["tweet"]
+        return dict(record["tweet"])
     if isinstance(record.get("_source"), dict):  # Elasticsearch
-        return {"id": record.get("_id")} | record["_source"]
+        return {"id": record.get("_id")} | dict(record["_source"])
     return tweets.expanded(record, around)

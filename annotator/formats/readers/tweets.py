@@ -21,7 +21,7 @@ def is_tweet(record: Record) -> bool:
     return any(key in record for key in TWEETS_KEYS)
 
 
-def with_includes(answer: Record) -> Record:
+def with_includes(answer: dict[str, Any]) -> dict[str, Any]:
     """An API's answer, in which version 2's `includes`, the accounts and the retweeted tweets, are found by id."""
     if not isinstance(includes := answer.get("includes"), dict):
         return answer
@@ -29,7 +29,7 @@ def with_includes(answer: Record) -> Record:
     return answer | {"includes": {(kind, str(_at(one, "id"))): one for kind, listed in lists for one in listed}}
 
 
-def expanded(record: Record, answer: Record) -> Record:
+def expanded(record: dict[str, Any], answer: Record) -> dict[str, Any]:
     """A tweet with its account and what it retweets, from an answer `with_includes`, or from twarc's flat form."""
     includes, more = answer["includes"] if isinstance(answer.get("includes"), dict) else {}, {}
     if author := includes.get(("users", str(record.get("author_id")))):

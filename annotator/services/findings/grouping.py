@@ -65,7 +65,7 @@ class Grouping(NamedTuple):
         groups = {pk: own for pk in words if (own := found[pk] if pk in found else self._groups([]))}
         return Members({pk: words[pk] for pk in groups}, groups, fields)
 
-    def _groups(self, described: list[Mapping[str, Any]]) -> list[Group]:
+    def _groups(self, described: list[dict[str, Any]]) -> list[Group]:
         if self.since or self.until:
             days = (day.isoformat() for metadata in described if (day := _day(_value(metadata, DATE))))
             if not any(self.since <= day <= (self.until or day) for day in days):

@@ -56,7 +56,7 @@ FINDS = {
     "🔥": ["signs"],
     "cats NOT dogs": ["operators"],
     "cats OR mayor": [],
-    '"cats': ["operators"],
+    '"cats and': ["operators"],
     "cat*": ["operators"],
     "terms:": ["operators"],
     "cats & !dogs | '": [],

@@ -126,7 +126,8 @@ def test_a_sample_is_refused_deleted_and_outlives_an_article(get, client, draw, 
 def test_two_fields_are_crossed_and_each_cell_leads_to_its_spans(get, client, project, version, tmp_path):
     tables = get("findings", then="date").context["tables"]
     assert tables.crossed()["columns"] == ["2025-01", "2025-02", "2025-04"]
-    assert [(line["name"], len(line["runs"])) for line in tables.trend()["lines"]] == [("Herald", 2), ("Post", 2)]
+    drawn = [(line["name"], [len(run.split()) for run in line["runs"]]) for line in tables.trend()["lines"]]
+    assert drawn == [("Herald", [2]), ("Post", [2])]  # April stands alone
     cell = dict(tables.crossed()["rows"])["Post"][1]
     rows = client.get(f"/projects/{project.pk}/findings/spans/?{cell.query}").context["rows"]
     assert [(found.confidence, excerpt.quote) for found, _, excerpt in rows] == [(0.8, "vile"), (0.65, "vile")]

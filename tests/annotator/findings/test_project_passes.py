@@ -20,7 +20,7 @@ from ml.measures import mistakes, uncertainty
 from ml.recipes import load_recipe
 from ml.text.documents import Span
 from tests import corpus
-from tests.annotator.conftest import run_queued
+from tests.annotator.conftest import run_queued, state
 from tests.annotator.simulation import add_article, add_version, add_work
 
 
@@ -176,7 +176,7 @@ def test_no_test_article_is_listed_or_checked(project, reviewer, listed):
     assert listed() == [[1], []]
     project.learns_from.add(reference := Project.objects.create(name="Reference"))
     add_article(reference, "A dev text", split="test")
-    with pytest.raises(Refusal, match="outside the test split"):
+    with pytest.raises(Refusal, match="not kept for a final test"):
         likely_mistakes.start_audit(project=project, user=reviewer)
 
 
@@ -208,7 +208,7 @@ def test_complete_findings_stay_until_another_version_has_read_everything(client
 def test_project_passes_say_what_they_lack(client, project, reviewer, starter):
     client.force_login(reviewer)
     assert "nothing to check" in client.post(f"/projects/{project.pk}/mistakes/check/", follow=True).text
-    assert "proposes no spans" in client.post(f"/projects/{project.pk}/findings/scan/", follow=True).text
+    assert "does not look for spans" in client.post(f"/projects/{project.pk}/findings/scan/", follow=True).text
     assert not Job.objects.exists()
 
 
@@ -326,3 +326,17 @@ def test_a_second_worker_takes_a_share_of_a_reading(project, reviewer, trained, 
         assert Job.objects.filter(kind="help-scan").count() == helpers
     worker.run_job(Job.objects.filter(kind="help-scan").first().pk)
     assert trained.scans.count() == 6
+
+
+@pytest.mark.parametrize("is_gold", [True, False])
+def test_a_likely_mistake_is_mended_in_one_step(client, project, annotator, reviewer, is_gold):
+    article, labels = add_article(project, "one two six"), [(0, 3, "Doubt"), (4, 7, "Doubt")]
+    work = add_work(article, None if is_gold else annotator, labels)
+    doubted = work.suspects.create(start=4, end=7, technique="Doubt", suggested="Slogans", probability=0)
+    client.force_login(reviewer)
+    url = f"/projects/{project.pk}/mistakes/{doubted.pk}/dismiss/"
+    first, second = (client.post(url, {"mend": ""}, follow=True).text for _ in range(2))
+    assert ("“two” is now Slogans" in first, "dealt with meanwhile" in second) == (True, True)
+    article.refresh_from_db()
+    assert (article.status, state(article.settled)) == ("gold", [("one", "Doubt"), ("two", "Slogans")])
+    assert is_gold or state(work) == [("one", "Doubt"), ("two", "Doubt")]

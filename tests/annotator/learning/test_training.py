@@ -196,10 +196,10 @@ def test_no_training_begins_on_the_last_of_the_disk(project, starter, load, monk
 
 
 def test_too_little_data_is_explained(project, load):
-    with pytest.raises(CommandError, match="no submitted article has a labelled span"):
+    with pytest.raises(CommandError, match="no article is finished"):
         call_command("retrain")
     load(dev=[1])
-    assert "held out" in training.plan(project).obstacle
+    assert "kept aside" in training.plan(project).obstacle
     load(train=[2])
     assert len(training.plan(project).missing) == 12
 

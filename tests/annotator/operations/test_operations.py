@@ -72,11 +72,12 @@ def run_everything(**fields):
 
 def test_it_says_what_is_wrong_and_what_to_do(read, project, monkeypatch):
     run_everything(loaded=[version_of(project, "quick").pk])
-    project.jobs.create(kind="train", title="quick", state="running", worker="background-host", done=3, total=40)
+    project.jobs.create(kind="train", title="quick", state="running", worker="background-host", done=4, total=40)
+    project.jobs.update(seconds_left=170)
     assert "It keeps trying. Everything is running." in read()
     assert "Suggest worker suggest-host Alive CPU v1 quick Idle" in read()
     assert "background-host Alive CPU v1 quick Retraining: quick" in read()
-    assert "Running Starting… 3 of 40 Cancel" in read()
+    assert "Running Starting… 10% of this step, about 3 minutes left Cancel" in read()
 
     Worker.objects.filter(queue="suggest").update(heartbeat=timezone.now() - timedelta(minutes=5))
     Sweeper.objects.update(broker_answered=False)

@@ -83,3 +83,11 @@ def test_chosen_articles_are_held_out_first_and_then_teach_what_is_missing(proje
     Article.objects.filter(title="dev vile").update(split="dev")
     chosen = practice.choose(project=project, among=project.articles.all(), count=5)
     assert [article.title for article in chosen] == ["dev vile", "new vile", "same vile"]
+
+
+def test_practice_comes_before_an_article_that_is_opened_from_the_list(client, project, exercise, teammate):
+    real = paste(project, "Real work")
+    client.force_login(teammate)
+    assert client.get(f"/articles/{real.pk}/", follow=True).context["article"] == exercise
+    editing.submit(change(teammate.assignments.get()))
+    assert client.get(f"/articles/{real.pk}/").context["article"] == real

@@ -96,7 +96,7 @@ def test_from_two_versions_to_gold_with_its_sources(desk, versions, article):
     assert desk.open == ["agreed", "edges", "missed", "technique"]
     desk.act("agreed")
     assert desk.gold == [("vile", LOADED)]
-    assert "3 spans are not settled" in desk.act("finish").text
+    assert "3 spans are not decided" in desk.act("finish").text
     desk.rule("missed", "leave-out")
     desk.rule("edges", second)
     desk.rule("technique", first)
@@ -332,7 +332,7 @@ def test_no_half_made_gold_passes_by_the_editor_or_the_api(desk, versions, begun
     else:
         desk.act("finish")
     assert desk.submit_in_the_editor().status_code == 422
-    assert re.search("yet to submit|not settled", desk.call("submit").text)
+    assert re.search("yet to submit|not decided", desk.call("submit").text)
     assert not Article.objects.settled().exists()
 
 
@@ -353,7 +353,7 @@ def test_a_ruling_that_one_has_not_seen_is_shown_and_not_overwritten(desk, other
     desk.rule("edges", first)
     page = other_desk.rule("edges", second)
     assert (page.status_code, page.context["point"].kind, desk.gold) == (409, "edges", [("evil foreign", LOADED)])
-    assert all(words in page.text for words in ("reviewer has changed this span", "Settled by reviewer"))
+    assert all(words in page.text for words in ("reviewer has changed this span", "Decided by reviewer"))
     assert other_desk.rule("edges", second).status_code == 200
     assert desk.gold == [("foreign plot", LOADED)]
     assert "colleague is reviewing too" in desk.rule("missed", "leave-out").text

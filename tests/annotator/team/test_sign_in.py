@@ -9,6 +9,7 @@ from axes.models import AccessAttempt, AccessLog
 from django.db.models import F
 from django.test import Client
 
+from annotator.models import User
 from annotator.services.team import sign_in
 from benchmarks import client as over_http
 from benchmarks.harness import PASSWORD, Part, Server
@@ -40,9 +41,9 @@ def pass_minutes(minutes):
 
 def test_no_spelling_of_a_name_and_no_other_browser_gets_more_guesses(user):
     spellings = ["admin", " admin", "admin\t", "ａｄｍｉｎ", "ªdmin", "ADMIN"]
-    statuses = [attempt(spellings[n % 5], headers={"User-Agent": f"\0{n}"}) for n in range(8)]
+    statuses = [attempt(spellings[n % 6], headers={"User-Agent": f"\0{n}"}) for n in range(8)]
     assert statuses == [WRONG] * 7 + [PAUSED]
-    assert [attempt(name, PASSWORD) for name in spellings] == [PAUSED] * 5 + [WRONG]
+    assert [attempt(name, PASSWORD) for name in spellings] == [PAUSED] * 6
     assert attempt(password=PASSWORD, address="192.0.2.2") == IN
 
 
@@ -117,3 +118,13 @@ def test_web_processes_share_the_limits_on_signing_in_and_on_the_api(tmp_path):
     assert [" WARNING annotator.services.team.sign_in: " in line for line in log.splitlines() if line[:2] == "20"] == [
         True
     ] * 8
+
+
+def test_a_name_signs_in_whatever_its_case(user):
+    assert attempt("ADMIN", PASSWORD) == IN
+
+
+def test_only_the_right_password_tells_that_an_account_is_deactivated(user):
+    User.objects.update(is_active=False)
+    pages = [Client().post("/sign-in/", {"username": "admin", "password": one}).text for one in ("guess", PASSWORD)]
+    assert ["has been deactivated" in page for page in pages] == [False, True]

@@ -154,4 +154,4 @@ def test_enter_accepts_a_proposal_while_the_server_is_away(page):
 
 def test_a_model_without_a_finder_says_why(page):
     paste(page, TEXT)
-    expect(page.locator("#review")).to_contain_text("This model proposes no spans: that takes 30 labels")
+    expect(page.locator("#review")).to_contain_text("does not look for spans by itself. That takes 30 labels")

@@ -83,7 +83,7 @@ def test_an_annotators_upload_neither_alters_nor_probes_other_labels(project, up
 
     imports.take_back(job=job, user=annotator)
     assert work_in(project) == before
-    with pytest.raises(Refusal, match="brought gold"):
+    with pytest.raises(Refusal, match="brought final labels"):
         imports.take_back(job=others[0], user=annotator)
 
 
