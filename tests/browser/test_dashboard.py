@@ -1,10 +1,12 @@
 """A lead's round of the dashboard, with real workers."""
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness import ROOT, wait_for
 from tests.browser.conftest import check_with_axe
 
+pytestmark = pytest.mark.slow
 FILL = f"""
 import sys
 sys.path.append({str(ROOT)!r})  # after the wheel

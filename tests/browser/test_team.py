@@ -65,6 +65,8 @@ def set_up(admin, project, files):
     expect(admin.get_by_text("The settings are saved.")).to_be_visible()
     admin.goto(f"/projects/{project}/add/")
     admin.locator("#upload-files [multiple]").set_input_files(files)
+    if any(file.suffix == ".jsonl" for file in files):
+        admin.get_by_role("button", name="Import", exact=True).click()
     expect(admin.get_by_role("link", name="See the articles")).to_be_visible()
 
 

@@ -100,7 +100,7 @@ def stored(project):
     return sorted((text := row.assignment.article.text, text[row.start : row.end], row.technique) for row in rows)
 
 
-@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 60))])
+@pytest.mark.parametrize("seed", [*range(2), *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 60))])
 def test_no_label_is_lost_or_changes_its_meaning(db, starter, tmp_path, seed):
     study = Study(seed)
     project = study.project

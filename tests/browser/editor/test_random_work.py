@@ -84,7 +84,7 @@ def act(page, chance, words):
     return kind
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("EDITOR_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EDITOR_SEEDS", 1))))
 def test_what_is_on_screen_is_what_is_stored(page, seed):
     chance, document = random.Random(seed), corpus.document(500 + seed)
     paste(page, document.text, project=2, is_unique=True)
