@@ -20,12 +20,12 @@ test-js: node_modules/.installed
 
 # What differs on PostgreSQL and Redis, and the tests that start those servers or a proxy themselves.
 test-servers: .venv/installed-dev
-	$(BIN)/python -m benchmarks.stores env $(PYTEST) -m "(servers or both_modes) and not slow" $(ARGS)
+	$(BIN)/python -m benchmarks.stores env $(PYTEST) -m "(servers or both_modes) and not slow and not slow_on_postgresql" $(ARGS)
 
 # All of tests/faults, and whatever else is too slow for CI.
 test-faults: .venv/installed-dev
 	$(PYTEST) -k "(faults or slow) and not races" $(ARGS)
-	$(BIN)/python -m benchmarks.stores env $(PYTEST) -m slow tests/annotator/races tests/browser/test_whole_loop.py
+	$(BIN)/python -m benchmarks.stores env $(PYTEST) -k "slow_on_postgresql or (slow and races)"
 
 lint: .venv/installed-dev node_modules/.installed
 	$(BIN)/ruff check

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
@@ -83,6 +84,14 @@ def describe(name: str, articles: Articles) -> None:
                 outcomes.append((answers[chosen], chosen in right))
         errors[f"{question.id} ({len(outcomes)} spans)"] = scoring.calibration_error(outcomes)
     print("  calibration error:", "; ".join(f"{label} {error:.3f}" for label, error in errors.items()), flush=True)
+
+
+def describe_mistakes(articles: Articles) -> None:
+    matched = [pair for cases in articles for pair in pairs(cases)]
+    for technique, score in sorted(scoring.per_technique(built_in(), matched).items(), key=lambda item: -item[1].f1):
+        chosen = Counter(predicted for gold, predicted in matched if gold == technique)
+        instead = [(other, count) for other, count in chosen.most_common() if other != technique][:1]
+        print(f"  {technique}: {chosen.total()} labels, F1 {100 * score.f1:.1f}, most often taken for {instead}")
 
 
 def describe_finder(model: neural.Model, documents: Sequence[Document]) -> None:

@@ -73,6 +73,7 @@ def describe(name: str, outcomes: Sequence[Outcome]) -> None:
     scores = [accuracy.micro_f1(one.all_marked) for one in outcomes]
     by_fold = f", {fmean(scores):.1f} ± {stdev(scores):.1f} by fold" if scores[1:] else ""
     accuracy.describe(f"{name}{by_fold}", [article for one in outcomes for article in one.all_marked])
+    accuracy.describe_mistakes([article for one in outcomes for article in one.all_marked])
     earlier = accuracy.micro_f1([article for one in outcomes for article in one.earlier_marked])
     print(
         f"  with only the earlier spans marked: {earlier:.1f}; training took {fmean(o.seconds for o in outcomes):.0f} s"

@@ -1,17 +1,14 @@
 """How right the suggestions are that a real worker gives with a model, on PTC dev."""
 
 import os
-from collections import Counter
 from functools import partial
 
 import django
 
 from benchmarks import corpus
-from benchmarks.accuracy import Case, describe, pairs
+from benchmarks.accuracy import Case, describe
 from benchmarks.harness import wait_for
 from benchmarks.setting_up import with_model
-from ml.codebooks.files import built_in
-from ml.measures import scoring
 from ml.text.documents import Document, Span
 
 
@@ -31,13 +28,6 @@ def suggestions_for(document: Document) -> list[Case]:
     return [Case(gold, wait_for(partial(shown, work, span)).techniques) for span, gold in document.techniques.items()]
 
 
-def describe_mistakes(matched: list[scoring.Pair]) -> None:
-    for technique, score in sorted(scoring.per_technique(built_in(), matched).items(), key=lambda item: -item[1].f1):
-        chosen = Counter(predicted for gold, predicted in matched if gold == technique)
-        instead = [(other, count) for other, count in chosen.most_common() if other != technique][:1]
-        print(f"  {technique}: {chosen.total()} labels, F1 {100 * score.f1:.1f}, most often taken for {instead}")
-
-
 def main() -> None:
     with with_model(__doc__) as server:
         server.command("import_articles", corpus.folder() / "dev-articles")
@@ -46,7 +36,6 @@ def main() -> None:
         with server:
             articles = [suggestions_for(document) for document in corpus.split("dev") if document.labels]
     describe("through the worker, on dev", articles)
-    describe_mistakes([pair for cases in articles for pair in pairs(cases)])
 
 
 if __name__ == "__main__":

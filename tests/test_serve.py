@@ -71,6 +71,7 @@ def test_a_second_server_gets_one_line(server, tmp_path):
         assert result.returncode == 1
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced_and_a_killed_launcher_takes_them_along(server):
     victim = children(server)[0]
     victim.kill()
@@ -84,6 +85,7 @@ def test_a_killed_worker_is_replaced_and_a_killed_launcher_takes_them_along(serv
     assert wait_for(lambda: all(map(gone, workers)))
 
 
+@pytest.mark.slow
 def test_web_processes_share_a_port_and_outlive_each_other_but_not_their_parent(tmp_path):
     server = Server(tmp_path / "data")
     web = Part(server, "web", "--processes=2")

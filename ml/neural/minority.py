@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import torch
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from ml.codebooks.codebook import Codebook
@@ -52,6 +51,8 @@ def fit_minority(
 
 def _one_versus_one(own: Tensor, other: Tensor) -> Tensor:
     """A logistic regression of `own` against `other`. `own` is oversampled: a row drawn k times gets weight k."""
+    from sklearn.linear_model import LogisticRegression  # here, since it takes a worker two seconds to load
+
     drawn = torch.randint(len(own), (max(len(other) - len(own), 0),))
     counts = torch.cat([1 + drawn.bincount(minlength=len(own)), torch.ones(len(other))])
     classes = [1] * len(own) + [0] * len(other)

@@ -82,6 +82,7 @@ def test_every_route_is_listed():
     assert len(ROUTES) == len(urlpatterns) - 1  # no second route hides behind a name
 
 
+@pytest.mark.slow_on_postgresql
 @pytest.mark.usefixtures("teammate", "reviewer", "admin", "outsider")
 @pytest.mark.both_modes
 def test_who_gets_in(client, project, work, starter):

@@ -53,6 +53,7 @@ def too_long():
     ]
 
 
+@pytest.mark.slow_on_postgresql
 def test_no_form_or_header_breaks_a_page(client, project, article, annotator, admin):
     configure(project, people_per_article=2)
     hand_in(article, annotator)

@@ -58,6 +58,7 @@ def ids(project, article, admin, annotator, starter, workers):
     return found | {"job": upload, "upload": upload, "analysis": project.jobs.create(kind="analyse", user=admin).pk}
 
 
+@pytest.mark.slow_on_postgresql
 def test_no_request_gets_a_500_or_an_answer_outside_the_schema(api, ids, admin):
     headers, statuses, failures = {"Authorization": f"Bearer {tokens.make(user=admin, name='Fuzz')}"}, [], {}
 

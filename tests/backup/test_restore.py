@@ -52,6 +52,7 @@ def started(prototype, tmp_path):
     return started
 
 
+@pytest.mark.slow
 @pytest.mark.servers
 def test_from_a_laptop_to_a_server_and_back_nothing_is_lost(laptop, started, new_database, tmp_path):
     with laptop.entered():

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
 from annotator.api.examples import EXAMPLES
@@ -20,6 +21,7 @@ def make_token(page, name):
     return page.get_by_label("shown only this once").input_value()
 
 
+@pytest.mark.slow
 def test_the_reference_sends_a_request_with_a_new_token(page, server):
     addresses = []
     page.on("request", lambda request: addresses.append(request.url))
@@ -44,6 +46,7 @@ def test_the_reference_sends_a_request_with_a_new_token(page, server):
     assert all(address.startswith((server.url, "data:")) for address in addresses)
 
 
+@pytest.mark.slow
 def test_the_guides_examples_run_and_their_labels_can_be_downloaded(page, server, tmp_path):
     token = make_token(page, "Guide")
     headers = {"Authorization": f"Bearer {token}"}

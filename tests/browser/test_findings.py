@@ -1,5 +1,6 @@
 """From a check sample to a report, as a reviewer."""
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness import ROOT, drag
@@ -14,6 +15,7 @@ for outlet in ("Post", "Herald"):
 """
 
 
+@pytest.mark.slow
 def test_a_check_sample_is_drawn_labelled_and_shared(page, server):
     server.command("shell", "--command", FILL)
     page.goto("/projects/1/findings/")

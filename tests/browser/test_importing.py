@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import check_with_axe
@@ -8,6 +9,7 @@ TABLE = "id,original,translation\n1,Sie lügen schon wieder über alles.,They ar
 LABELLED = {"text": "A vile plan by fools.", "label": [[2, 6, "LL"], [15, 20, "PERSON"]]}
 
 
+@pytest.mark.slow
 def test_an_upload_asks_for_its_column_and_its_techniques(page, tmp_path):
     (tmp_path / "news.csv").write_text(TABLE, encoding="utf-8")
     (tmp_path / "ana.jsonl").write_text(json.dumps(LABELLED))

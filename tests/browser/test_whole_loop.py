@@ -1,4 +1,3 @@
-import os
 import re
 
 import pytest
@@ -10,7 +9,7 @@ from tests.browser.conftest import expect_spans, exported, mark
 TEXT = "🔥🔥 Town in uproar\n\nWhy would anyone believe these bungling clowns after such a disgraceful year?\n"
 QUESTION = "Why would anyone believe these bungling clowns after such a disgraceful year?"
 
-pytestmark = [pytest.mark.slow] if os.environ.get("TEST_DATABASE_URL") else []
+pytestmark = pytest.mark.slow_on_postgresql
 
 
 @pytest.fixture(scope="module")

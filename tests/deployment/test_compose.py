@@ -59,6 +59,7 @@ def test_the_override_gives_the_workers_a_gpu(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_its_commands_run_and_each_health_check_follows_its_own_process(tmp_path):
     found = services(tmp_path / "docker", env="PROPAGANDA_URL=https://labels.example.org\n")
     settings = {name: value for name, value in found["web"]["environment"].items() if name.startswith("PROPAGANDA")}

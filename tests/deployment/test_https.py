@@ -69,6 +69,7 @@ def test_cookies_and_links_are_for_https(site, admin):
     assert response.headers["Strict-Transport-Security"] == "max-age=31536000"
 
 
+@pytest.mark.slow
 def test_the_deployment_check_is_clean(site, tmp_path):
     assert "no issues" in site.server.command("check", "--deploy", "--fail-level=WARNING").stdout
     assert Server(tmp_path / "plain").command("check", "--deploy", "--fail-level=WARNING", check=False).returncode
@@ -81,6 +82,7 @@ def test_plain_http_through_a_proxy_is_sent_to_https_and_other_names_are_refused
     assert session.get(f"{site.server.url}/healthz", headers={"Host": "elsewhere.example"}).status_code == 400
 
 
+@pytest.mark.slow
 def test_wrong_passwords_lock_out_their_sender_and_not_everyone_behind_the_proxy(site, admin):
     def sign_in(address, password, claimed):
         session, claim = visitor(site, address), {"X-Forwarded-For": claimed}
@@ -92,6 +94,7 @@ def test_wrong_passwords_lock_out_their_sender_and_not_everyone_behind_the_proxy
     assert "/projects/" in sign_in("127.0.0.3", PASSWORD, claimed="127.0.0.2").url
 
 
+@pytest.mark.slow
 def test_ipv4_clients_of_a_proxy_that_listens_on_ipv6_have_a_limit_each(site, admin):
     """Such a proxy names them as ::ffff:192.0.2.1. This test stands in for it."""
 

@@ -69,6 +69,7 @@ def test_saves_and_uploads_are_told_and_go_on_once_there_is_room(small_disk):
         assert site.start_import(site.admin, 2000)
 
 
+@pytest.mark.slow
 def test_a_body_of_no_stated_length_leaves_room_for_saves_and_nothing_behind(small_disk):
     with web_alone(small_disk) as (site, _), Crowd(site, site.admin, size=1) as crowd:
         with suppress(requests.ConnectionError):  # a client that is still sending may miss the answer
@@ -90,6 +91,7 @@ def test_a_workbook_that_outgrows_the_room_gives_it_back_at_once(small_disk, mon
     assert list(small_disk.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_pages_say_that_an_upload_or_a_workbook_has_no_room(small_disk, tmp_path):
     (large := tmp_path / "large.zip").write_bytes(bytes(3 * 2**20))
     with web_alone(small_disk) as (site, _), sync_playwright() as playwright:

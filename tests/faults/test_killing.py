@@ -58,6 +58,7 @@ def test_the_web_server_during_saves_on_postgresql(team):
     kill_during_saves(team, team.deployment.parts["web"], is_writing_to_postgresql)
 
 
+@pytest.mark.slow
 def test_a_worker_during_an_import(site):
     client = site.new_project()
     job = site.start_import(client)

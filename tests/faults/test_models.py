@@ -43,6 +43,7 @@ def test_the_last_good_model_serves_in_place_of_a_damaged_one(site):
     assert site.suggesting_version(client) == second
 
 
+@pytest.mark.slow
 def test_a_damaged_starter_is_made_anew(site):
     client = site.new_project()
     starter = site.suggesting_version(client)

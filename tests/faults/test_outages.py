@@ -58,7 +58,8 @@ def test_a_training_goes_on_without_postgresql_and_is_not_taken_for_dead(team):
     assert len(team.versions(client)) == 1
 
 
-@pytest.mark.parametrize("how", ["emptied", pytest.param("frozen", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["emptied", "frozen"])
 def test_without_redis_people_label_by_hand_and_jobs_wait(team, how):
     client, redis = team.new_project(), team.deployment.redis
     editor = client.add_article(f"A vile plan, {how}.")

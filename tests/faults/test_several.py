@@ -10,6 +10,7 @@ from benchmarks.harness import Part, wait_for
 from tests.faults.site import is_half_imported, is_learning, numbers
 
 
+@pytest.mark.slow
 def test_two_admins_press_retrain_at_once(site):
     site.teach(first := site.new_project())
     admins, together = [first, first.invite(f"admin{next(numbers)}", role="admin")], threading.Barrier(2)

@@ -68,6 +68,7 @@ def test_scoring_needs_neither_torch_nor_django(data):
     assert json.loads(subprocess.check_output(command))["f1"] == 1
 
 
+@pytest.mark.slow
 def test_without_spans_it_finds_them_or_says_why_not(data, starter_model, capsys):
     train = "--articles", data / "train-articles", "--labels", data / "train-task-flc-tc.labels"
     run("train", "--recipe", "quick", *train, "--out", data / "model")
@@ -75,7 +76,7 @@ def test_without_spans_it_finds_them_or_says_why_not(data, starter_model, capsys
     assert (data / "out").read_text() == (data / "dev-task-flc-tc.labels").read_text()
     run("predict", "--model", "starter", "--articles", data / "dev-articles", "--out", data / "out")
     assert (data / "out").read_text() == ""
-    assert "proposes no spans" in capsys.readouterr().err
+    assert "does not look for spans" in capsys.readouterr().err
 
 
 def test_articles_that_the_model_cannot_read_are_named_and_the_rest_are_written(data, starter_model, capsys):

@@ -25,6 +25,7 @@ def reproduce(data, *arguments):
     return data.parent / "out"
 
 
+@pytest.mark.slow
 def test_every_experiment_writes_its_report_and_none_runs_twice(data, monkeypatch):
     out = reproduce(data, "all", "--fold", "2", "--seed", "5", "--scale", "small")
     report = (out / "all.md").read_text(encoding="utf-8")

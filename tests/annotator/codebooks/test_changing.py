@@ -48,6 +48,7 @@ def test_undo_in_the_editor_passes_over_a_merge(project, work):
     assert state(work) == [("vile", "Doubt")]
 
 
+@pytest.mark.slow_on_postgresql
 def test_a_job_finishes_what_the_request_has_left(project, work, monkeypatch):
     label(work, "vile", "Slogans")
     monkeypatch.setattr(relabelling, "begin", lambda *_: None)  # as if the server had stopped

@@ -18,6 +18,7 @@ TEXT = "alpha bravo charlie delta echo"
 ALPHA, BRAVO, CHARLIE = (0, 5), (6, 11), (12, 19)
 
 
+@pytest.mark.slow_on_postgresql
 def test_the_pages_recover_a_known_pull_and_the_confusing_question(get, project, annotator, teammate, admin):
     truth = simulate(project, [annotator, teammate, admin])
     page = get("pull")
@@ -55,6 +56,7 @@ def test_only_peoples_submissions_count_and_an_empty_one_does(get, project, anno
     assert get("agreement").context["overall"]["spans"] == {"estimate": {"value": 0, "interval": None}, "count": 1}
 
 
+@pytest.mark.slow_on_postgresql
 def test_every_figure_links_to_as_many_spans_as_it_counts(
     client, get, project, annotator, teammate, admin, monkeypatch
 ):

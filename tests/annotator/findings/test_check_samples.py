@@ -111,6 +111,7 @@ def test_two_people_count_by_their_mean_until_the_review(get, draw, project, ann
     assert estimates(get("findings").context)["Post"] == {"value": 10, "interval": (10, 10)}
 
 
+@pytest.mark.slow_on_postgresql
 def test_a_sample_is_refused_deleted_and_outlives_an_article(get, client, draw, project):
     assert "Choose from 1 to" in draw([]).text
     assert "Ask for 20 to" in draw(passages=3).text

@@ -53,6 +53,7 @@ def crowded(project, monkeypatch):
     return lambda: jobs.enqueue(Job.Kind.PREPARE, project=project)
 
 
+@pytest.mark.slow
 def test_a_planted_mistake_is_found_by_models_that_never_saw_it(
     client, project, reviewer, starter, crowded, monkeypatch
 ):
@@ -243,6 +244,7 @@ def rank():
     return is_due and Article.objects.waiting().exclude(worth=None).count()
 
 
+@pytest.mark.slow_on_postgresql
 @pytest.mark.both_modes
 def test_the_learning_order_is_kept_fresh_a_sample_at_a_time(project, trained, trained_model, monkeypatch):
     monkeypatch.setattr(ranking, "SAMPLE", 4)

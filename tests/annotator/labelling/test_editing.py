@@ -155,6 +155,7 @@ ACTIONS = st.one_of(
 )
 
 
+@pytest.mark.slow_on_postgresql
 @settings(max_examples=60)
 @given(st.lists(ACTIONS, min_size=4, max_size=20))
 def test_undo_and_redo_follow_two_stacks(work, actions):

@@ -88,6 +88,7 @@ def test_suggestions_begin_by_themselves_once_a_model_beats_the_commonest_techni
     assert set(project.articles.filter(scans__version=version).values_list("language", flat=True)) == {"pl"}
 
 
+@pytest.mark.slow
 def test_labels_that_teach_nothing_bring_no_suggestions(project, polish, starter):
     settle(project, range(6), is_noise=True)
     for _ in range(2):

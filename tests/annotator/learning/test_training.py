@@ -140,6 +140,7 @@ def test_the_projects_own_held_out_articles_come_before_the_references(project, 
     assert "has not shown itself better" in second.verdict
 
 
+@pytest.mark.slow
 def test_thorough_has_a_quick_version_serve_first(project, starter, load, tmp_path):
     load(train=range(5), dev=range(20, 37))
     thorough = retrain(project, "thorough")
@@ -179,6 +180,7 @@ def test_cancelling_leaves_no_version(project, starter, load):
     assert (job.state, project.versions.count()) == ("cancelled", 0)
 
 
+@pytest.mark.slow
 def test_a_version_that_is_cancelled_while_it_is_saved_does_not_take_over(project, starter, load, monkeypatch):
     load(train=range(6))
     save = neural.save

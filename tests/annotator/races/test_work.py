@@ -111,7 +111,7 @@ def test_an_article_that_is_taken_meanwhile_gets_the_new_count(project, article,
 
 def test_a_batch_does_not_overfill_an_article_that_is_being_taken(project, article, annotator, teammate):
     give = partial(queue.give, project=project, among=project.articles.all(), count=1, people=[teammate], to_each=False)
-    assert overlap(partial(queue.take, article=article, user=annotator), give).result == 0
+    assert overlap(partial(queue.take, article=article, user=annotator), give).result.articles == 0
 
 
 def test_saves_wait_neither_for_other_articles_nor_for_an_import(project, work, teammate):

@@ -47,6 +47,7 @@ def test_an_article_is_not_settled_until_all_its_people_and_a_reviewer_are_done(
     assert standing(article) == ("disputed", None)
 
 
+@pytest.mark.slow_on_postgresql
 def test_a_share_of_the_articles_gets_two(project, annotator, teammate):
     for n in range(40):
         paste(project, f"Article {n}")
@@ -247,6 +248,7 @@ def test_someone_working_alone_meets_none_of_it(client, project, admin):
 steps = st.tuples(st.sampled_from(["next", "open", "submit", "skip", "later", "give", "wait"]), st.integers(0, 2))
 
 
+@pytest.mark.slow_on_postgresql
 @settings(max_examples=20)
 @given(st.lists(st.tuples(steps, st.integers(0, 1)), min_size=10, max_size=25), st.integers(1, 2))
 def test_no_sequence_of_requests_passes_the_count(project, three, annotator, teammate, admin, sequence, count):

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import check_with_axe, expect_spans, exported, paste
@@ -16,6 +17,7 @@ def press_and_wait(page, key):
     expect(page.locator(".panel")).not_to_have_attribute("data-query", before)
 
 
+@pytest.mark.slow
 def test_a_whole_article_by_keyboard_alone(page):
     paste(page, ARTICLE)
     type_keys(page, RIGHT, RIGHT, RIGHT, "Space", "e")

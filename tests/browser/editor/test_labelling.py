@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness import drag, points_of
@@ -153,6 +154,7 @@ def test_the_guideline_has_the_whole_tree(page):
     check_with_axe(page)
 
 
+@pytest.mark.slow
 def test_axe_finds_nothing_on_the_pages_that_no_other_test_checks(page):
     for path in ("", "add/", "models/", "../3/", "../new/", "../../password/", "../../nowhere/"):
         page.goto(f"/projects/2/{path}")

@@ -246,6 +246,7 @@ def test_a_proxys_sign_in_page_is_neither_shown_nor_taken_for_a_save(page, answe
     assert revision(page) == 1
 
 
+@pytest.mark.slow
 def test_a_poll_that_is_turned_away_is_sent_again(page):
     paste(page, TEXT)
     page.route(

@@ -27,11 +27,11 @@ def test_it_proposes_spans_with_a_confidence_and_a_technique(tmp_path):
 
 def test_with_too_little_data_it_proposes_nothing_and_says_why(starter_model):
     for model, had in [
-        (starter_model, "0 in 0"),
-        (neural.train(load_recipe("quick"), built_in(), TRAIN[:2]), "12 in 2"),
+        (starter_model, "it has learned from none"),
+        (neural.train(load_recipe("quick"), built_in(), TRAIN[:2]), "it had 12 in 2 articles"),
     ]:
         assert model.propose(TRAIN[0].text) == []
-        assert f"it had {had}" in model.manifest.no_finder
+        assert had in model.manifest.no_finder
 
 
 def test_no_technique_trains_as_a_negative_and_cannot_be_judged_as_nothing(starter_model):

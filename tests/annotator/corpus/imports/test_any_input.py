@@ -33,6 +33,7 @@ SCRAPS = st.lists(st.sampled_from(PIECES), max_size=25).map(lambda pieces: "".jo
 )
 
 
+@pytest.mark.slow_on_postgresql
 @settings(max_examples=40)
 @given(st.lists(RECORDS, max_size=4), SCRAPS)
 def test_no_file_stops_the_others(project, upload, records, scraps):
