@@ -5,8 +5,6 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 from torch import Tensor
 
 from ml.codebooks.codebook import Codebook
@@ -53,6 +51,10 @@ class Classic(Classifier):
     def _solve(self, data: dict[str, Tensor]) -> None:
         if len(data["targets"].unique()) < 2:
             raise Refusal(f"{self.recipe.name} needs labels of at least two techniques.")
+        # Here, since they take a worker two seconds to load.
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.svm import SVC
+
         self._data = data
         self._solver = SVC(kernel=self.recipe.classifier) if self.encoder else LogisticRegression(max_iter=5000)
         self._solver.fit(data["vectors"].numpy(), data["targets"].numpy())

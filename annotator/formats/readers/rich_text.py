@@ -14,6 +14,7 @@ START = re.compile(rb"(\xef\xbb\xbf)?\s*\{\\rtf")
 WORD = re.compile(r"\\\\|\\(cell|nestcell|line)(?![a-z]) ?")
 NOT_SHOWN = re.compile(r"(?<!\\)\{(?=[^{}]{0,400}?(?<!\\)\\(?:v|deleted)(?![a-z0-9]))(?![^{}]*\\v0)(?=[^{}]*\})")
 PICTURE = re.compile(r"[0-9a-f\r\n]{100,}", re.IGNORECASE)  # striprtf would go through it a character at a time
+UNESCAPED = re.compile("[\x80-\xff]")  # striprtf applies the file's code page to escapes alone
 LINE_BREAK = "\u2028"
 
 
@@ -23,9 +24,11 @@ def read(name: str, file: IO[bytes]) -> Iterator[Item]:
     data = file.read()
     if not START.match(data) or not data.rstrip(b"\0 \t\r\n").endswith(b"}"):
         raise Refusal(DAMAGED)
-    source = NOT_SHOWN.sub(r"{\\*", data.decode("cp1252", "replace")[data.index(b"{") :])
+    source = NOT_SHOWN.sub(r"{\\*", data.decode("latin-1")[data.index(b"{") :])
+    if "\\bin" not in source:  # which counts the bytes that follow it
+        source = UNESCAPED.sub(lambda found: f"\\'{ord(found[0]):x}", PICTURE.sub(" ", source))
     # striprtf writes a link's address after its words, a bar between cells, and a line's end as a paragraph's.
-    source = re.sub("HYPERLINK", "", source if "\\bin" in source else PICTURE.sub(" ", source))
+    source = source.replace("HYPERLINK", "")
     source = WORD.sub(lambda found: {None: found[0], "line": LINE_BREAK}.get(found[1], "\\par "), source)
     with parsing():
         text = rtf_to_text(source, errors="replace")

@@ -18,7 +18,7 @@ def read(name: str, file: IO[bytes]) -> Iterator[Item]:
 
     pages = others = size = 0
     with parsing():
-        for record in ArchiveIterator(file, arc2warc=True):
+        for record in (records := ArchiveIterator(file, arc2warc=True)):
             if not _is_page(record):
                 others += record.rec_type in ("response", "resource")
                 continue
@@ -28,7 +28,7 @@ def read(name: str, file: IO[bytes]) -> Iterator[Item]:
             if (size := size + len(data)) > 4 * limits.MAX_BYTES:  # each page may be packed again
                 raise Refusal(f"its pages are larger than {4 * limits.MAX_BYTES:,} bytes, so the rest was not read")
             try:
-                yield _article(name, record, data, address)
+                yield _article(name, record, data, address, is_whole=_read_to_end(records, record))
             except Refusal as refusal:  # most pages of a crawl are no articles
                 is_aside = str(refusal) == web_pages.NO_ARTICLE
                 yield Problem(name, f"{address[:200]}: {refusal}", refused=not is_aside)
@@ -44,12 +44,19 @@ def _is_page(record: Any) -> bool:
     return bool(record.rec_type == "resource" and "html" in (record.content_type or ""))
 
 
-def _article(name: str, record: Any, data: bytes, address: str) -> Incoming:
+def _read_to_end(records: Any, record: Any) -> bool:
+    """Whether the capture is whole: neither shorter nor longer than its header says."""
+    errors = records.err_count
+    records.read_to_end()
+    is_cut = record.rec_headers.get_header("WARC-Truncated") or record.raw_stream.tell() < record.length
+    return not is_cut and records.err_count == errors
+
+
+def _article(name: str, record: Any, data: bytes, address: str, *, is_whole: bool) -> Incoming:
     """Its date is the page's own. The day of the capture says nothing of when it was published."""
     if len(data) > MAX_PAGE_BYTES:
         raise Refusal(f"it is larger than {MAX_PAGE_BYTES:,} bytes")
-    record.raw_stream.read()
-    if record.rec_headers.get_header("WARC-Truncated") or record.raw_stream.tell() < record.length:
+    if not is_whole:
         raise Refusal("its capture is cut short")
     incoming = web_pages.article_of(name, web_pages.tree_of(data))
     host = (urlsplit(address).hostname or "").removeprefix("www.")

@@ -142,6 +142,10 @@ def test_a_crawl_gives_its_whole_pages(project, upload):
     assert origins(project) == [("A", "news.example", None)]
     assert "its capture is cut short" in causes(job)
 
+    longer_than_said = capture(pages[1].encode()).replace(b"<p>", b"<p>" + b"Grown. " * 5)
+    assert "its capture is cut short" in causes(upload({"b.warc": longer_than_said + capture(pages[2].encode())}))
+    assert sorted(title for title, *_ in origins(project)) == ["A", "C"]
+
 
 @pytest.mark.parametrize(
     ("cell", "text"),
@@ -209,6 +213,12 @@ def test_a_wrapping_changes_nothing(project, upload, name):
 def test_rtf_in_other_scripts(project, upload):
     upload({"a.rtf": r"{\rtf1\ansi\ansicpg1251 \'c4\'e0\line \u-10179?\u-8923? a\\line}"})
     assert texts(project) == ["Да\n🔥 a\\line\n"]
+
+
+@pytest.mark.parametrize(("page", "text"), [(1251, "Да, нет"), (1252, "Café “noir”")])
+def test_rtf_with_unescaped_bytes(project, upload, page, text):
+    upload({"a.rtf": rf"{{\rtf1\ansi\ansicpg{page} {text}}}".encode(f"cp{page}")})
+    assert project.articles.get().text.strip() == text
 
 
 @pytest.mark.parametrize("name", ["a.txt.gz", "a.rtf"])
