@@ -15,6 +15,8 @@ WORD = re.compile(r"\\\\|\\(cell|nestcell|line)(?![a-z]) ?")
 NOT_SHOWN = re.compile(r"(?<!\\)\{(?=[^{}]{0,400}?(?<!\\)\\(?:v|deleted)(?![a-z0-9]))(?![^{}]*\\v0)(?=[^{}]*\})")
 PICTURE = re.compile(r"[0-9a-f\r\n]{100,}", re.IGNORECASE)  # striprtf would go through it a character at a time
 UNESCAPED = re.compile("[\x80-\xff]")  # striprtf applies the file's code page to escapes alone
+FONT = re.compile(r"\\f(\d{1,10})(?!\d)[^;{}]{0,80}?\\fcharset(\d{1,3})")
+FIELD = re.compile(r"\\fldinst(?=\{)", re.IGNORECASE)
 LINE_BREAK = "\u2028"
 
 
@@ -28,9 +30,18 @@ def read(name: str, file: IO[bytes]) -> Iterator[Item]:
     if "\\bin" not in source:  # which counts the bytes that follow it
         source = UNESCAPED.sub(lambda found: f"\\'{ord(found[0]):x}", PICTURE.sub(" ", source))
     # striprtf writes a link's address after its words, a bar between cells, and a line's end as a paragraph's.
-    source = source.replace("HYPERLINK", "")
+    source = FIELD.sub("\\g<0>\n", _with_plain_font_table(source))
     source = WORD.sub(lambda found: {None: found[0], "line": LINE_BREAK}.get(found[1], "\\par "), source)
     with parsing():
         text = rtf_to_text(source, errors="replace")
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # an emoji is written as two halves
     yield from downloads.articles_in(name, (one.replace(LINE_BREAK, "\n") for one in text.split("\n")))
+
+
+def _with_plain_font_table(source: str) -> str:
+    """Put a table first that has only each font's character set, which is the one that striprtf then reads.
+
+    In the file's own, it gives a font without one that of the next font, and a malformed one can take it hours.
+    """
+    fonts = "".join(rf"\f{font}\fcharset{charset} x;" for font, charset in dict(FONT.findall(source)).items())
+    return r"{{\fonttbl" + fonts + "}" + source.removeprefix("{")

@@ -11,6 +11,7 @@ from annotator.formats.readers.lines import opened_as_text
 from annotator.formats.records import Incoming, Item
 
 JSON_START = re.compile(r'\ufeff?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+CSV_HEADER = re.compile(r"[^,;]{0,60}([,;][^,;\s][^,;]{0,60})+")  # in a sentence, a space follows a comma
 HEAD = 200_000  # characters
 HEADER_WITHIN = 8  # lines
 
@@ -31,8 +32,11 @@ def read(name: str, file: IO[bytes], choices: Choices) -> Iterator[Item]:
 
 
 def _is_table(head: str, *, is_utf16: bool) -> bool:
-    """Whether it has a header and rows with tabs, as Excel's “Unicode text” and “Text (tab delimited)” do."""
-    rows = [line.split("\t") for line in head.split("\n", HEADER_WITHIN)[:HEADER_WITHIN] if line.strip()]
+    """Whether it has a header and rows: with tabs, as Excel's “Unicode text” does, or as a CSV that was named .txt."""
+    lines = [line for line in head.split("\n", HEADER_WITHIN)[:HEADER_WITHIN] if line.strip()]
+    if len(lines) > 1 and CSV_HEADER.fullmatch(lines[0]) and tables.names_the_text(re.split("[,;]", lines[0])):
+        return True
+    rows = [line.split("\t") for line in lines]
     if any(len(row) > 1 and tables.filled(row) > 1 and tables.names_the_text(row) for row in rows[:-1]):
         return True
     return is_utf16 and len(rows) > 1 and all(len(row) == len(rows[0]) and tables.filled(row) > 1 for row in rows[:2])

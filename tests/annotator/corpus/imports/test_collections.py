@@ -199,6 +199,8 @@ WRAPPED = {
     "strict.xlsx": lambda: strict(workbook()),
     "a.odt": lambda: zipped({"content.xml": ODT}),
     "tabs.txt": lambda: f"Clippings\r\n\r\nid\tbody\r\n1\t{ONE}\r\n".encode("cp1252"),
+    "commas.csv.txt": lambda: f'id,Source name,text\n1,Post,"{ONE}"\n',
+    "semicolons.txt": lambda: f'"text";"date"\r\n"{ONE}";01.12.2024\r\n'.encode("utf-8-sig"),
     "unicode.txt": lambda: f"Nr\tInhalt\r\n1\t{ONE}\r\n".encode("utf-16"),
     "rich.doc": lambda: rf"{{\rtf1 {{\v hidden}}{{\deleted gone}}{{\pict {'ab' * 200}}}{ONE}\cell\row}}",
 }
@@ -213,6 +215,23 @@ def test_a_wrapping_changes_nothing(project, upload, name):
 def test_rtf_in_other_scripts(project, upload):
     upload({"a.rtf": r"{\rtf1\ansi\ansicpg1251 \'c4\'e0\line \u-10179?\u-8923? a\\line}"})
     assert texts(project) == ["Да\n🔥 a\\line\n"]
+
+
+def test_prose_that_begins_like_a_header_is_one_article(project, upload):
+    upload({"a.txt": f"Story, photo and video\n{ONE}\n"})
+    assert texts(project) == [f"Story, photo and video\n{ONE}\n"]
+
+
+def test_each_font_of_an_rtf_has_its_own_character_set(project, upload):
+    fonts = r"{\fonttbl{\f0\fswiss Helv;}{\f1\froman\fcharset204 Times;}{\f12\fcharset161 Arial;}}"
+    upload({"a.rtf": r"{\rtf1\ansi" + fonts + r"\f0 Caf\'e9 {\f1 \'c4\'e0} {\f12 \'e1}}"})
+    assert texts(project) == ["Café Да α\n"]
+
+
+def test_a_link_in_an_rtf_leaves_its_words(project, upload):
+    link = r'{\field{\*\fldinst{hyperlink "https://example.org"}}{\fldrslt{\ul the report}}}'
+    upload({"a.rtf": r"{\rtf1 A HYPERLINK to " + link + ".}"})
+    assert texts(project) == ["A HYPERLINK to the report.\n"]
 
 
 @pytest.mark.parametrize(("page", "text"), [(1251, "Да, нет"), (1252, "Café “noir”")])
