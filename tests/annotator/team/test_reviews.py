@@ -12,83 +12,11 @@ from annotator.models import Article, Assignment, User
 from annotator.services import access
 from annotator.services.corpus import articles, provenance
 from annotator.services.labelling import article_status, editing
-from annotator.services.team import people, queue, reviews, tokens
+from annotator.services.team import people, queue, reviews
 from ml.errors import Refusal
 from tests.annotator.conftest import add_member, at, change, configure, hand_in, label, state, wait
 from tests.annotator.simulation import add_article, add_work
-
-LOADED, NAME, DOUBT = "Loaded_Language", "Name_Calling,Labeling", "Doubt"
-
-
-@pytest.fixture
-def versions(project, article, annotator, teammate):
-    configure(project, people_per_article=2)
-    first = [("vile", LOADED), ("evil foreign", LOADED), ("swamp rats", NAME), ("is back", DOUBT)]
-    second = [("vile", LOADED), ("foreign plot", LOADED), ("swamp rats", LOADED), ("is back", "none")]
-    return hand_in(article, annotator, *first), hand_in(article, teammate, *second, ("say", "unjudgeable"))
-
-
-class Desk:
-    """A reviewer at the review page."""
-
-    def __init__(self, client, article):
-        self.client, self.article, self.url = client, article, f"/articles/{article.pk}/review/"
-        self.seen = {"tab": uuid4().hex}
-
-    def look(self, page=None):
-        """Note what a page shows, as its script does."""
-        page = page or self.client.get(self.url)
-        self.seen |= dict(re.findall(r'data-(gold|revision)="(\d*)"', page.text))
-        return page
-
-    def act(self, action, **fields):
-        sent = {"action": action, "request_id": uuid4()} | self.seen | fields
-        return self.look(self.client.post(self.url + "rule/", sent))
-
-    def submit_in_the_editor(self, **fields):
-        url = f"/work/{self.article.assignments.get(is_gold=True).pk}/edit/"
-        return self.client.post(url, {"action": "submit", "request_id": uuid4()} | fields)
-
-    def send_back(self, *work):
-        self.client.post(self.url + "send-back/", {"work": [one.pk for one in work], "comment": "Again"})
-
-    def call(self, action):
-        """On the gold, by the API."""
-        token = tokens.make(user=User.objects.get(pk=self.client.session["_auth_user_id"]), name=uuid4().hex)
-        url = f"/api/v1/assignments/{self.article.assignments.get(is_gold=True).pk}/{action}/"
-        return Client().post(url, {}, content_type="application/json", headers={"Authorization": f"Bearer {token}"})
-
-    def point(self, kind):
-        return next(point for point in reviews.Review(self.article).points if point.kind == kind)
-
-    def rule(self, kind, choice, **fields):
-        choice = choice if isinstance(choice, str) else f"as-{choice.pk}"
-        return self.act("rule", point=self.point(kind).key, choice=choice, **fields)
-
-    def settle_all(self, work):
-        self.act("agreed")
-        for kind in ("missed", "edges", "technique"):
-            self.rule(kind, work)
-
-    @property
-    def gold(self):
-        return state(self.article.assignments.get(is_gold=True))
-
-    @property
-    def open(self):
-        return sorted(point.kind for point in reviews.Review(self.article).unsettled)
-
-
-@pytest.fixture
-def desk(client, article, reviewer):
-    client.force_login(reviewer)
-    return Desk(client, article)
-
-
-@pytest.fixture
-def other_desk(project, article):
-    (client := Client()).force_login(add_member(project, "reviewer", "colleague"))
-    return Desk(client, article)
+from tests.annotator.team.conftest import DOUBT, LOADED, NAME
 
 
 def test_from_two_versions_to_gold_with_its_sources(desk, versions, article):
@@ -334,72 +262,6 @@ def test_no_half_made_gold_passes_by_the_editor_or_the_api(desk, versions, begun
     assert desk.submit_in_the_editor().status_code == 422
     assert re.search("yet to submit|not decided", desk.call("submit").text)
     assert not Article.objects.settled().exists()
-
-
-def test_the_editor_submits_nothing_that_another_tab_has_changed_unseen(desk, versions, article, annotator):
-    desk.settle_all(versions[0])
-    revision = article.assignments.get(is_gold=True).revision
-    assert desk.submit_in_the_editor(tab="editor", revision=revision - 1).status_code == 409
-    editing.reopen(change(own := versions[0]))
-    (author := Client()).force_login(annotator)
-    for seen, status in ((own.revision - 1, 409), (own.revision, 200)):
-        sent = {"action": "submit", "request_id": uuid4(), "tab": "editor", "revision": seen}
-        assert author.post(f"/work/{own.pk}/edit/", sent).status_code == status
-    assert desk.submit_in_the_editor(tab="editor", revision=revision).status_code == 200
-
-
-def test_a_ruling_that_one_has_not_seen_is_shown_and_not_overwritten(desk, other_desk, versions):
-    first, second = versions
-    desk.rule("edges", first)
-    page = other_desk.rule("edges", second)
-    assert (page.status_code, page.context["point"].kind, desk.gold) == (409, "edges", [("evil foreign", LOADED)])
-    assert all(words in page.text for words in ("reviewer has changed this span", "Decided by reviewer"))
-    assert other_desk.rule("edges", second).status_code == 200
-    assert desk.gold == [("foreign plot", LOADED)]
-    assert "colleague is reviewing too" in desk.rule("missed", "leave-out").text
-    assert "colleague changed your ruling on" in desk.look().text
-    assert other_desk.rule("missed", "leave-out").status_code == 200  # unseen, but alike
-
-
-def test_a_ruling_does_not_overwrite_an_unseen_change_in_the_editor(desk, versions, article, admin):
-    desk.rule("edges", versions[0])
-    gold = article.assignments.get(is_gold=True)
-    editing.label_span(editing.Change(gold, admin), **at(gold, "evil foreign"), decision=DOUBT, replaces=LOADED)
-    assert (desk.rule("edges", versions[1]).status_code, desk.gold) == (409, [("evil foreign", DOUBT)])
-
-
-def test_a_reviewer_undoes_and_redoes_only_their_own_steps(desk, other_desk, versions):
-    desk.rule("edges", versions[0])
-    other_desk.rule("technique", versions[0])
-    pages = desk.act("undo"), desk.act("undo"), desk.call("undo")
-    assert all("That step is colleague’s" in page.text for page in pages)
-    assert [other_desk.act("undo").status_code for _ in range(2)] == [200, 409]
-    assert (desk.act("redo").status_code, desk.gold) == (409, [("evil foreign", LOADED)])
-
-
-def test_an_undo_that_is_tried_again_takes_back_one_step(desk, versions):
-    desk.rule("edges", versions[0])
-    step = desk.rule("technique", versions[0]).context["to_undo"]
-    assert [desk.act("undo", step=step).status_code for _ in range(2)] == [200, 409]
-    assert desk.gold == [("evil foreign", LOADED)]
-
-
-@pytest.mark.parametrize("action", ["finish", "discard"])
-def test_nobody_finishes_or_discards_rulings_that_they_have_not_seen(desk, other_desk, versions, action):
-    desk.settle_all(versions[0])
-    other_desk.look()
-    other_desk.rule("edges", versions[1])
-    assert "colleague has changed this review" in desk.act(action).text
-    assert desk.act(action).status_code == 200
-
-
-def test_a_page_learns_that_its_review_was_discarded(desk, other_desk, versions):
-    desk.act("agreed")
-    other_desk.look()
-    other_desk.act("discard")
-    other_desk.rule("edges", versions[1])
-    assert "was discarded meanwhile" in desk.rule("edges", versions[0]).text
-    assert desk.gold == [("foreign plot", LOADED)]
 
 
 def test_taking_the_agreed_spans_and_finishing_make_no_query_for_each(project, annotator, teammate, reviewer):
