@@ -19,7 +19,7 @@ MOST_CHANGED, MOST_CUT = 0.03, 0.2  # of a copy's words
 IMPORT = """
 from unittest import mock
 from django.core.management import call_command
-with mock.patch("ml.text.resemblance.shingles", return_value=set()):
+with mock.patch("ml.text.resemblance.shingles", return_value=[]):
     call_command("import_articles", {path!r})
 """
 

@@ -13,14 +13,14 @@ from ml.text.terms import words_in_order
 
 LEAST_WORDS = 30  # in a shorter text, the one word that differs can be all its point
 LEAST_RESEMBLANCE = 0.6
-BANDS, ROWS = 16, 4
+BANDS, ROWS = 10, 3  # each band is a row to store, which is most of what the search costs
 _BAND = struct.Struct(f"<{ROWS + 1}Q")
 
 
-def shingles(text: str) -> set[str]:
+def shingles(text: str) -> list[str]:
     """Its runs of three words. None, if it is too short to be compared."""
     words = words_in_order(text)
-    return set(map(" ".join, zip(words, words[1:], words[2:], strict=False))) if len(words) >= LEAST_WORDS else set()
+    return list(map(" ".join, zip(words, words[1:], words[2:], strict=False))) if len(words) >= LEAST_WORDS else []
 
 
 def resemblance(one: set[str], other: set[str]) -> float:

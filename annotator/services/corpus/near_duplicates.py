@@ -45,15 +45,16 @@ def enter(
 
     known = {article.pk: article for article in articles}
     known |= Article.objects.in_bulk({pk for pks in candidates.values() for pk in pks} - known.keys())
-    runs, likest = cache(lambda pk: shingles(known[pk].text)), {}
+    before = {pk: article.story for pk, article in known.items()}
+    runs, likest = cache(lambda pk: set(shingles(known[pk].text))), {}
     for pk, others in candidates.items():
         scored = [(resemblance(runs(pk), runs(other)), other) for other in others if other in known]
         if scored and max(scored)[0] >= LEAST_RESEMBLANCE:
             likest[pk] = match = known[max(scored)[1]]
             known[pk].story = match.story = match.story or match.pk
-    if joined := {one.pk: one for pk, match in likest.items() for one in (known[pk], match)}:
-        Article.objects.bulk_update(joined.values(), ["story"])
-        mark_copies(project, {one.story for one in joined.values()})
+    if joined := [article for pk, article in known.items() if article.story != before[pk]]:
+        Article.objects.bulk_update(joined, ["story"])
+        mark_copies(project, {one.story for one in joined})
     return likest
 
 
