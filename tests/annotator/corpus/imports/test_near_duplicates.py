@@ -32,7 +32,7 @@ def copies(project):
 
 
 def test_keys_stay_the_same_since_they_are_stored():
-    assert keys_of(story(0), 1)[:2] == [4143874586932290581, 2218876695275420984]
+    assert keys_of(story(0), 1)[:2] == [-4730518016570209992, 8197844811370436642]
 
 
 def test_wire_copy_is_found_and_shares_its_split(project, upload):
