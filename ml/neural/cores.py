@@ -1,16 +1,28 @@
-"""Read several windows at once on a CPU, each on one core. That wastes less than splitting each over all cores."""
+"""Sharing work among a CPU's cores, where it wastes time that torch splits every operation over all of them."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_LIBRARIES = ThreadpoolController()
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """For a long row of tiny operations, as an LSTM's: waking the other threads for each takes longer than the work."""
+    torch.get_num_threads()  # a thread's first use of torch would undo the limit
+    with _LIBRARIES.limit(limits=1, user_api="openmp"):  # torch's own setting would pass to threads that begin now
+        yield
 
 
 @cache

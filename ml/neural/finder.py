@@ -16,6 +16,7 @@ from ml.codebooks.codebook import Codebook
 from ml.codebooks.mapping import decided
 from ml.neural import finder_calibration as calibrating
 from ml.neural.calibration import set_aside
+from ml.neural.cores import one_core
 from ml.neural.features import FrozenEncoder, frozen_encoder
 from ml.neural.finder_calibration import Reading
 from ml.neural.standardising import Standardising
@@ -113,6 +114,7 @@ class Finder:
         self.manifest.write(folder)
 
     @torch.no_grad()
+    @one_core()
     def _read_window(self, states: Tensor) -> Tensor:
         return torch.stack([network(states[None])[0] for network in self.networks]).sigmoid().mean(0)
 
@@ -145,6 +147,7 @@ def _as_one(networks: Sequence[Network]) -> nn.Module:
     return nn.ModuleList(networks) if networks[1:] else networks[0]
 
 
+@one_core()
 def _fit(recipe: Recipe, examples: Sequence[Example], progress: Progress) -> Network:
     """Naming each token's techniques is a second task, whose head is dropped afterwards."""
     network = Network(examples[0].states.shape[1], recipe.dropout)
