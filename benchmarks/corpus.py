@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -26,4 +27,15 @@ def as_json(document: Document) -> str:
 
 def write(path: Path, documents: Iterable[Document]) -> Path:
     path.write_text("".join(as_json(document) + "\n" for document in documents))
+    return path
+
+
+def write_zip(path: Path, documents: Iterable[Document]) -> Path:
+    """In PTC's own layout, as a part of its training set."""
+    with zipfile.ZipFile(path, "w") as archive:
+        labels = []
+        for document in documents:
+            archive.writestr(f"train-articles/article{document.id}.txt", document.text)
+            labels.append(ptc.format_labels(document.id, document.labels))
+        archive.writestr("train-task-flc-tc.labels", "".join(labels))
     return path

@@ -48,7 +48,7 @@ class Trial:
         for job in (
             self.admin.upload(corpus.write(scratch / "fresh.jsonl", [replace(one, labels=()) for one in fresh])),
             self.admin.upload(corpus.write(scratch / "settled.jsonl", known[:SETTLED])),
-            self.admin.upload(corpus.write(scratch / "reference.jsonl", known[SETTLED:]), into="reference"),
+            self.admin.upload(corpus.write_zip(scratch / "reference.zip", known[SETTLED:]), into="reference"),
         ):
             self.wait_for_end(job)
         by_text = {document.text: document for document in fresh}
