@@ -12,6 +12,7 @@ from contextlib import contextmanager, nullcontext
 FIT = """
 import time
 from ml import neural
+from ml.codebooks.files import built_in
 from ml.recipes import STARTER, load_recipe
 began = time.perf_counter()
 neural.train(load_recipe(STARTER), built_in(), [])

@@ -49,6 +49,7 @@ from annotator.models import (
     Suggestion,
     User,
 )
+from annotator.models.codebooks import UnderCodebook
 from annotator.models.likely_mistakes import LikelyMistake
 from annotator.models.search import ArticleTerms, SpanTerms
 from annotator.services.corpus.imported_articles import title_of
@@ -100,7 +101,8 @@ class Rows:
     def add(self, model: Any, **fields: Any) -> int:
         """All rows of a table name the same fields, in the same order."""
         pk = self._last[model] + len(self.of[model]) + 1
-        self.of[model].append({"id": pk, **fields})
+        under = {"stored_codebook_id": built_in().hash} if issubclass(model, UnderCodebook) else {}
+        self.of[model].append({"id": pk, **under, **fields})
         return int(pk)
 
     def store(self) -> None:
@@ -264,7 +266,7 @@ class Builder:
             "unsure": False,
             "removed_in": None,
         }
-        about = {"uid": self._uuid(), "author_id": user, "stored_codebook_id": built_in().hash, "added_in": revision}
+        about = {"uid": self._uuid(), "author_id": user, "added_in": revision}
         self.rows.add(Annotation, assignment_id=work, **label._asdict(), **about, **usual | fields)
 
     def _gold(self, article: int, labels: list[Label], *, is_imported: bool) -> None:
