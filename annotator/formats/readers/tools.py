@@ -65,7 +65,8 @@ def _listed(record: Record, lists: dict[str, list[Record]], text: str, file_stem
     if not lists:
         span_lists.refuse_row_for_each_label(record)
         # An empty list alone may mean "not looked at yet", which must not pass for "no propaganda".
-        is_done = record.get("answer") == "accept" or (record.get("spans") == [] and record.get("status") in SETTLED)
+        is_settled = record.get("status") in SETTLED or record.get("gold") is True
+        is_done = record.get("answer") == "accept" or (record.get("spans") == [] and is_settled)
         is_done |= "paragraph_id" in record and record.get("labels") == []  # ArPro lists every paragraph that was read
         return [Version(author, [])] if is_done and "label" not in record else []
     (key, spans), *others = lists.items()

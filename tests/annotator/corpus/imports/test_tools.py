@@ -54,6 +54,8 @@ def test_label_studios_ground_truth_is_the_gold(project, upload):
         ({"a.jsonl": jsonl({"text": PLAN, "spans": [span("vile")], "_input_hash": 1})}, "new"),
         ({"a.jsonl": jsonl({"text": PLAN, "label": []})}, "new"),
         ({"a.jsonl": jsonl({"text": PLAN, "spans": []})}, "new"),
+        ({"a.jsonl": jsonl({"text": PLAN, "spans": [], "gold": True})}, "gold"),
+        ({"a.jsonl": jsonl({"text": PLAN, "spans": [], "gold": False})}, "new"),
         ({"a.txt": PLAN, "a.ann": ""}, "new"),
     ],
 )
