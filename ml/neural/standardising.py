@@ -16,4 +16,6 @@ class Standardising(nn.Module):
         self.register_buffer("scale", torch.ones(width))
 
     def measure(self, sample: Tensor) -> None:
-        self.mean, self.scale = sample.mean(0), 1 / (sample.std(0) + 1e-6)
+        self.mean = sample.mean(0)
+        if len(sample) > 1:  # a single row has no spread
+            self.scale = 1 / (sample.std(0) + 1e-6)

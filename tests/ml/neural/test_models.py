@@ -6,8 +6,10 @@ import pytest
 import torch
 
 from ml import neural, ptc
+from ml.codebooks import edits
 from ml.codebooks.codebook import ranked
 from ml.codebooks.files import built_in
+from ml.codebooks.starter import starter_documents
 from ml.errors import Refusal
 from ml.measures import held_out, scoring
 from ml.neural.cache import TensorCache
@@ -138,3 +140,10 @@ def test_the_cache_keeps_its_limit_and_survives_damage(tmp_path):
     assert cache.get(19, lambda: torch.zeros(1)).tolist() == [0]
     shutil.rmtree(cache.shelf.folder)
     assert cache.get(19, lambda: torch.ones(1)).tolist() == [1]
+
+
+def test_a_starter_is_fitted_to_a_codebook_with_a_single_passage():
+    codebook = edits.flat(["Sarcasm"])
+    assert len(starter_documents(codebook)) == 1
+    model = neural.train(load_recipe("starter"), codebook, [])
+    assert model.predict("A vile plan", [Span(2, 6)]) == [dict.fromkeys(codebook.techniques, 1)]
