@@ -138,7 +138,7 @@ def test_a_running_server_is_backed_up_down_a_pipe_while_people_save_and_cannot_
     def save(client):
         editor = client.add_article(f"An article for {id(client)}. " + "word " * 2000)
         for start in range(len(editor.text) - 5, 100, -5):
-            editor.label(Span(start, start + 4), "Doubt")
+            editor.label(Span(start, start + 4), "Loaded_Language")
             if stop.wait(0.02):
                 return
 
@@ -151,7 +151,7 @@ def test_a_running_server_is_backed_up_down_a_pipe_while_people_save_and_cannot_
         with ThreadPoolExecutor() as pool:
             saving = [pool.submit(save, client) for client in clients]
             try:
-                wait_for(lambda: all(client.acknowledged for client in clients))
+                wait_for(lambda: all(one.acknowledged for one in clients) or any(one.done() for one in saving))
                 earlier = {change.request_id.hex for client in clients for change in client.acknowledged}
                 piped = subprocess.run([*either.program, "backup", "-"], env=either.environment, capture_output=True)
             finally:

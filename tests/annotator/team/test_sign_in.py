@@ -115,9 +115,7 @@ def test_web_processes_share_the_limits_on_signing_in_and_on_the_api(tmp_path):
         assert [status(one.get, "/api/v1/me/") for one in clients * 4] == [200] * 6 + [429] * 2
 
     log = deployments[0].log.read_text()
-    assert [" WARNING annotator.services.team.sign_in: " in line for line in log.splitlines() if line[:2] == "20"] == [
-        True
-    ] * 8
+    assert [" WARNING annotator.sign_in: " in line for line in log.splitlines() if line[:2] == "20"] == [True] * 8
 
 
 def test_a_name_signs_in_whatever_its_case(user):
