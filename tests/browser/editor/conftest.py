@@ -97,7 +97,9 @@ def stored(page):
 
 
 def cut_off(page):
+    """A request just after `route` has returned can still get through, so this waits until one fails."""
     page.route("**/work/**", lambda route: route.abort())
+    wait_for(lambda: page.evaluate("fetch('/work/').then(() => false, () => true)"))
 
 
 def lose_the_answer(route):
