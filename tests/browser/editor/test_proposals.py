@@ -78,7 +78,8 @@ def test_accepting_all_above_the_threshold_is_undone_in_one_step(page):
 
 def test_the_next_article_in_the_queue_opens_with_its_proposals(page, server, tmp_path):
     for name in "ab":
-        (tmp_path / f"{name}.txt").write_text(corpus.document(next(numbers)).text)
+        own = " ".join(f"{name}{n}" for n in range(60))  # or the queue could skip it as a near-duplicate
+        (tmp_path / f"{name}.txt").write_text(f"{corpus.document(next(numbers)).text}\n{own}")
     page.goto("/projects/2/add/")
     page.locator("#upload-files [multiple]").set_input_files(sorted(tmp_path.iterdir()))
     page.get_by_role("link", name="See the articles").click()
