@@ -5,8 +5,10 @@ import torch
 
 from ml import neural
 from ml.codebooks.files import built_in
-from ml.neural.cores import one_core
+from ml.neural.cache import TensorCache, no_caching
+from ml.neural.cores import one_core, spread
 from ml.recipes import load_recipe
+from ml.store.space import Shelf
 from tests import corpus
 
 
@@ -16,6 +18,18 @@ def two_cores():
     torch.set_num_threads(2)
     yield
     torch.set_num_threads(before)
+
+
+def test_each_item_gets_one_core_and_other_work_keeps_all(tmp_path):
+    cache = TensorCache(Shelf(tmp_path / "cache", 10**6))
+
+    def work(item):
+        return cache.get(item, lambda: torch.tensor([item, torch.get_num_threads()])).tolist()
+
+    with no_caching():
+        assert spread(work, range(5), torch.device("cpu")) == [[0, 1], [1, 1], [2, 1], [3, 1], [4, 2]]
+    assert ThreadPoolExecutor().submit(torch.get_num_threads).result() == 2
+    assert not list(tmp_path.iterdir())
 
 
 def test_keeping_to_one_core_holds_for_that_thread_and_that_time_alone():
