@@ -13,7 +13,7 @@ from ml.text.terms import words_in_order
 
 LEAST_WORDS = 30  # in a shorter text, the one word that differs can be all its point
 LEAST_RESEMBLANCE = 0.6
-BANDS, ROWS = 10, 3  # each band is a row to store, which is most of what the search costs
+BANDS, ROWS = 10, 3  # few bands, since each is a row to store and to look up
 _BAND = struct.Struct(f"<{ROWS + 1}Q")
 
 

@@ -16,7 +16,7 @@ NOT_SHOWN = re.compile(r"(?<!\\)\{(?=[^{}]{0,400}?(?<!\\)\\(?:v|deleted)(?![a-z0
 PICTURE = re.compile(r"[0-9a-f\r\n]{100,}", re.IGNORECASE)  # striprtf would go through it a character at a time
 UNESCAPED = re.compile("[\x80-\xff]")  # striprtf applies the file's code page to escapes alone
 FONT = re.compile(r"\\f(\d{1,10})(?!\d)[^;{}]{0,80}?\\fcharset(\d{1,3})")
-FIELD = re.compile(r"\\fldinst(?=\{)", re.IGNORECASE)
+FIELD = re.compile(r"\\fldinst(?=\{)", re.IGNORECASE)  # with a line end after it, striprtf sees no link
 LINE_BREAK = "\u2028"
 
 
@@ -41,7 +41,7 @@ def read(name: str, file: IO[bytes]) -> Iterator[Item]:
 def _with_plain_font_table(source: str) -> str:
     """Put a table first that has only each font's character set, which is the one that striprtf then reads.
 
-    In the file's own, it gives a font without one that of the next font, and a malformed one can take it hours.
+    In the file's own, it gives a font without one that of the next font, and it is slow on a malformed one.
     """
     fonts = "".join(rf"\f{font}\fcharset{charset} x;" for font, charset in dict(FONT.findall(source)).items())
     return r"{{\fonttbl" + fonts + "}" + source.removeprefix("{")
